@@ -1,0 +1,225 @@
+package callstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// maxQueuedCalls bounds the calls that wait for room in the window.
+const maxQueuedCalls = 1 << 16
+
+var (
+	errBusy      = fmt.Errorf("%d calls are already waiting", maxQueuedCalls)
+	errTooLarge  = fmt.Errorf("the request is larger than %d bytes", MaxPayloadBytes)
+	errDraining  = errors.New("the server is shutting down")
+	errMalformed = errors.New("malformed frame")
+)
+
+// Conn is the client's end of one stream. Once it breaks or drains, it takes no more calls.
+type Conn struct {
+	server  int
+	wake    chan struct{} // tells sendCalls that it may have work
+	retired atomic.Bool   // refusal != nil, readable without mu
+
+	mu      sync.Mutex
+	refusal error
+	queue   []*call
+	// sent keeps a call until it is answered, even if its caller gave up: it
+	// still fills the server's window.
+	sent      map[uint64]*call
+	sentBytes int
+	lastID    uint64
+	sweeper   *time.Timer
+	sweepAt   time.Time // zero while sweeper is idle
+}
+
+func newConn(server int) *Conn {
+	return &Conn{server: server, wake: make(chan struct{}, 1), sent: make(map[uint64]*call)}
+}
+
+// Server returns the position, among those given to [NewClient], of the stream's server.
+func (c *Conn) Server() int { return c.server }
+
+func (c *Conn) usable() bool { return c != nil && !c.retired.Load() }
+
+// Call sends request and waits for its answer, until ctx ends or deadline passes.
+// The server learns the earlier of the two deadlines, but not of a cancellation.
+// Unlike a context's deadline, this one costs no allocation.
+// The caller must not change request afterwards.
+func (c *Conn) Call(ctx context.Context, deadline time.Time, request []byte) ([]byte, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, notSent(err)
+	}
+	if len(request) > MaxPayloadBytes {
+		return nil, notSent(errTooLarge)
+	}
+	if own, ok := ctx.Deadline(); ok && own.Before(deadline) {
+		deadline = own
+	}
+	call := newCall(request, deadline)
+	if err := c.enqueue(call); err != nil {
+		return nil, notSent(err)
+	}
+	select {
+	case <-call.done:
+	case <-ctx.Done():
+		c.mu.Lock()
+		call.fail(ctx.Err())
+		c.mu.Unlock()
+		<-call.done
+	}
+	return call.result()
+}
+
+func (c *Conn) enqueue(call *call) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.refusal != nil {
+		return c.refusal
+	}
+	if len(c.queue) >= maxQueuedCalls {
+		return errBusy
+	}
+	c.queue = append(c.queue, call)
+	c.sweepBy(call.deadline)
+	if len(c.queue) == 1 {
+		signal(c.wake)
+	}
+	return nil
+}
+
+// sendCalls runs until the stream ends. It leaves reporting why to receiveAnswers.
+func (c *Conn) sendCalls(ctx context.Context, stream Stream) {
+	for {
+		select {
+		case <-c.wake:
+		case <-ctx.Done():
+			return
+		}
+		// The first caller to arrive hands this goroutine its core. Yielding lets
+		// the other runnable callers join the frame.
+		runtime.Gosched()
+		for frame := c.nextFrame(); frame != nil; frame = c.nextFrame() {
+			if stream.Send(frame) != nil {
+				return
+			}
+		}
+	}
+}
+
+// nextFrame moves the queued calls that fit into the window and into one frame, if any do.
+func (c *Conn) nextFrame() *Frame {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.queue) == 0 {
+		return nil
+	}
+	now := time.Now()
+	packer := newPacker(len(c.queue))
+	timeouts := make([]int64, 0, cap(packer.frame.Ids))
+	taken := 0
+	for _, call := range c.queue {
+		timeout := call.deadline.Sub(now)
+		if timeout <= 0 {
+			call.fail(context.DeadlineExceeded)
+		}
+		if !call.settled {
+			if len(c.sent) >= windowCalls || c.sentBytes >= windowBytes || !packer.add(c.lastID+1, call.request) {
+				break
+			}
+			timeouts = append(timeouts, int64(timeout))
+			c.lastID++
+			c.sent[c.lastID] = call
+			c.sentBytes += call.requestBytes
+			call.sent = true
+		}
+		taken++
+	}
+	c.queue = dropFirst(c.queue, taken)
+	if len(timeouts) == 0 {
+		return nil
+	}
+	packer.frame.TimeoutsNs = timeouts
+	return packer.frame
+}
+
+// receiveAnswers runs until the stream ends, and returns why it did.
+func (c *Conn) receiveAnswers(stream Stream) error {
+	var answered []*call
+	for {
+		frame, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		if !frame.wellFormed() {
+			return errMalformed
+		}
+		// Callers are woken outside the lock, which their next calls will want.
+		answered = c.settle(frame, answered)
+		for _, call := range answered {
+			call.done <- struct{}{}
+		}
+		answered = dropFirst(answered, len(answered))
+	}
+}
+
+// settle applies a frame from the server, and appends the calls to wake to answered.
+func (c *Conn) settle(frame *Frame, answered []*call) []*call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, id := range frame.Ids {
+		call, ok := c.sent[id]
+		if !ok {
+			continue
+		}
+		delete(c.sent, id)
+		c.sentBytes -= call.requestBytes
+		if !call.settled {
+			call.settled, call.answer = true, frame.Payloads[i]
+			answered = append(answered, call)
+		}
+	}
+	if frame.LastAcceptedId != nil {
+		c.retire(errDraining)
+		for id, call := range c.sent {
+			if id > *frame.LastAcceptedId {
+				call.sent = false
+				call.fail(errDraining)
+				delete(c.sent, id)
+			}
+		}
+	}
+	if len(c.queue) > 0 {
+		signal(c.wake)
+	}
+	return answered
+}
+
+// retire fails the queued calls and refuses later ones. The caller holds mu.
+func (c *Conn) retire(cause error) {
+	c.refusal = cause
+	c.retired.Store(true)
+	for _, call := range c.queue {
+		call.fail(cause)
+	}
+	c.queue = nil
+}
+
+// fail ends every call, because the stream has ended.
+func (c *Conn) fail(cause error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.retire(cause)
+	for _, call := range c.sent {
+		call.fail(cause)
+	}
+	clear(c.sent)
+	if c.sweeper != nil {
+		c.sweeper.Stop()
+	}
+}

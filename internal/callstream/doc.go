@@ -1,0 +1,13 @@
+// Package callstream packs many concurrent calls into one bidirectional gRPC
+// stream, at a tenth of the cost of a unary RPC each. Payloads are opaque.
+//
+// Nothing waits for a batch to fill: what arrives while one frame is being sent
+// goes into the next. Answers return in the order they are ready.
+//
+// Invariants:
+//   - A call runs at most once. One that fails with [ErrNotSent] did not run and
+//     never will; one that fails with [ErrNoAnswer] may have. Retrying is the caller's choice.
+//   - Both ends bound a stream's calls and bytes in flight. A client that stops
+//     reading holds no worker, and so delays no other stream.
+//   - A payload's bytes are never reused, so whoever receives one may alias it.
+package callstream

@@ -1,0 +1,150 @@
+package callstream
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// inbound is the server's end of one stream.
+type inbound struct {
+	ctx     context.Context
+	handle  Handler
+	workers *workers
+	wake    chan struct{} // tells Serve that it may have work
+
+	mu           sync.Mutex
+	room         sync.Cond // signaled when the window opens, or stopped is set
+	stopped      bool      // no more calls are accepted
+	lastID       uint64
+	calls        int // accepted, and their answers not yet sent
+	requestBytes int
+	answers      []answer
+	answerBytes  int
+	parked       []task // not started, because too many answers are unsent
+}
+
+type answer struct {
+	id           uint64
+	payload      []byte
+	requestBytes int
+}
+
+// receiveCalls hands calls to the workers. While the window is full it reads
+// nothing, and gRPC's flow control holds the client back.
+func (in *inbound) receiveCalls(stream Stream) error {
+	deadlines := deadlines{parent: in.ctx}
+	var tasks []task
+	for {
+		frame, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		if !frame.wellFormed() || len(frame.TimeoutsNs) != len(frame.Ids) {
+			return errMalformed
+		}
+		now := time.Now()
+		if !in.accept(frame) {
+			return nil
+		}
+		for i, id := range frame.Ids {
+			deadline := deadlines.acquire(now, time.Duration(frame.TimeoutsNs[i]))
+			tasks = append(tasks, task{in: in, id: id, request: frame.Payloads[i], deadline: deadline})
+		}
+		in.workers.submit(tasks)
+		tasks = dropFirst(tasks, len(tasks))
+	}
+}
+
+func (in *inbound) accept(frame *Frame) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for !in.stopped && (in.calls+len(frame.Ids) > windowCalls || in.requestBytes >= windowBytes) {
+		in.room.Wait()
+	}
+	if in.stopped {
+		return false
+	}
+	in.calls += len(frame.Ids)
+	in.requestBytes += frame.payloadBytes()
+	if n := len(frame.Ids); n > 0 {
+		in.lastID = frame.Ids[n-1]
+	}
+	return true
+}
+
+// stopAccepting returns the id of the last call accepted.
+func (in *inbound) stopAccepting() uint64 {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.stopped = true
+	in.room.Signal()
+	signal(in.wake)
+	return in.lastID
+}
+
+// run is a worker's whole dealing with a task. It never waits for the client.
+func (in *inbound) run(t task) {
+	if in.ctx.Err() != nil || in.park(t) {
+		return
+	}
+	payload := in.handle(t.deadline.ctx, t.request)
+	t.deadline.release()
+
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.answers = append(in.answers, answer{id: t.id, payload: payload, requestBytes: len(t.request)})
+	in.answerBytes += len(payload)
+	if len(in.answers) == 1 {
+		signal(in.wake)
+	}
+}
+
+// park sets the task aside if the client is behind in reading: small requests can have large answers.
+func (in *inbound) park(t task) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.answerBytes < windowBytes {
+		return false
+	}
+	in.parked = append(in.parked, t)
+	return true
+}
+
+// sendAnswers sends those that are ready, and reports whether there will be no more.
+func (in *inbound) sendAnswers(stream Stream) (finished bool, err error) {
+	for {
+		frame, finished := in.nextFrame()
+		if frame == nil {
+			return finished, nil
+		}
+		if err := stream.Send(frame); err != nil {
+			return false, err
+		}
+	}
+}
+
+// nextFrame takes the answers that fit into one frame, if any, out of the window.
+func (in *inbound) nextFrame() (frame *Frame, finished bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if len(in.answers) == 0 {
+		return nil, in.stopped && in.calls == 0
+	}
+	packer := newPacker(len(in.answers))
+	for _, a := range in.answers {
+		if !packer.add(a.id, a.payload) {
+			break
+		}
+		in.calls--
+		in.requestBytes -= a.requestBytes
+		in.answerBytes -= len(a.payload)
+	}
+	in.answers = dropFirst(in.answers, len(packer.frame.Ids))
+	in.room.Signal()
+	if len(in.parked) > 0 && in.answerBytes < windowBytes/2 {
+		in.workers.submit(in.parked)
+		in.parked = nil
+	}
+	return packer.frame, false
+}

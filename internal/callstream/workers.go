@@ -1,0 +1,94 @@
+package callstream
+
+import "sync"
+
+const (
+	// Several windows' worth, so that one stream of blocked calls cannot starve the others.
+	maxWorkers     = 4 * windowCalls
+	maxIdleWorkers = 1024
+)
+
+// task is an accepted call.
+type task struct {
+	in       *inbound
+	id       uint64
+	request  []byte
+	deadline *deadline
+}
+
+// workers runs tasks on long-lived goroutines, whose stacks have already grown.
+//
+// While tasks are queued, one worker is always on its way to them, and it calls
+// the next before it starts a task. So a handler that blocks delays nobody,
+// yet a run of quick tasks is served by one or two workers without a switch.
+// A channel would instead wake one goroutine for each task.
+type workers struct {
+	exited sync.WaitGroup
+
+	mu     sync.Mutex
+	queue  []task
+	idle   []chan struct{} // a stack: the last to rest has the warmest cache
+	count  int
+	called bool // a worker was woken or started, and has not yet looked at the queue
+	closed bool
+}
+
+// submit queues copies of the tasks.
+func (w *workers) submit(tasks []task) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.queue = append(w.queue, tasks...)
+	w.callWorker()
+}
+
+// callWorker sends a worker to the queue if it needs one. The caller holds mu.
+func (w *workers) callWorker() {
+	if w.called || w.closed || len(w.queue) == 0 {
+		return
+	}
+	if last := len(w.idle) - 1; last >= 0 {
+		w.called = true
+		w.idle[last] <- struct{}{}
+		w.idle = w.idle[:last]
+	} else if w.count < maxWorkers {
+		w.called = true
+		w.count++
+		w.exited.Go(w.work)
+	}
+}
+
+func (w *workers) work() {
+	wake := make(chan struct{}, 1)
+	w.mu.Lock()
+	for {
+		w.called = false
+		for len(w.queue) > 0 {
+			t := w.queue[0]
+			w.queue = dropFirst(w.queue, 1)
+			w.callWorker()
+			w.mu.Unlock()
+			t.in.run(t)
+			w.mu.Lock()
+		}
+		if w.closed || len(w.idle) >= maxIdleWorkers {
+			w.count--
+			w.mu.Unlock()
+			return
+		}
+		w.idle = append(w.idle, wake)
+		w.mu.Unlock()
+		<-wake
+		w.mu.Lock()
+	}
+}
+
+func (w *workers) close() {
+	w.mu.Lock()
+	w.closed = true
+	for _, wake := range w.idle {
+		close(wake)
+	}
+	w.idle = nil
+	w.mu.Unlock()
+	w.exited.Wait()
+}
