@@ -1,0 +1,85 @@
+package client
+
+import (
+	"errors"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/callstream"
+	"github.com/tagshard/tagshard/internal/problem"
+)
+
+// Kinds of [Error], for [errors.Is].
+var (
+	// ErrInvalid is bad input: a name, query, page or token, a request past a
+	// limit, or an idempotency key reused for another write.
+	ErrInvalid = errors.New("invalid request")
+	// ErrNotFound is an item, tag or tagging that does not exist.
+	ErrNotFound = errors.New("not found")
+	// ErrVersionConflict is a write whose [IfVersion] did not match.
+	ErrVersionConflict = errors.New("version conflict")
+	// ErrForbidden is a request that this caller may not make.
+	ErrForbidden = errors.New("forbidden")
+	// ErrOverloaded is a refusal for lack of capacity that lasted until the deadline.
+	ErrOverloaded = errors.New("overloaded")
+	// ErrUnavailable is a request that could not be served before its context
+	// ended. If it was a write, it was not applied.
+	ErrUnavailable = errors.New("unavailable")
+	// ErrOutcomeUnknown is a write that may have been applied, or may yet be.
+	// With an [IdempotencyKey] it is safe to repeat.
+	ErrOutcomeUnknown = errors.New("outcome unknown")
+	// ErrClosed is a call on a closed client.
+	ErrClosed = callstream.ErrClosed
+)
+
+var kinds = map[problem.Code]error{
+	problem.InvalidRequest:       ErrInvalid,
+	problem.InvalidTagName:       ErrInvalid,
+	problem.InvalidQuery:         ErrInvalid,
+	problem.InvalidPage:          ErrInvalid,
+	problem.InvalidToken:         ErrInvalid,
+	problem.LimitExceeded:        ErrInvalid,
+	problem.TooLarge:             ErrInvalid,
+	problem.IdempotencyKeyReused: ErrInvalid,
+	problem.NotFound:             ErrNotFound,
+	problem.VersionConflict:      ErrVersionConflict,
+	problem.Forbidden:            ErrForbidden,
+	problem.Overloaded:           ErrOverloaded,
+	problem.Unavailable:          ErrUnavailable,
+	problem.OutcomeUnknown:       ErrOutcomeUnknown,
+}
+
+// Error is the failure of a call.
+type Error struct {
+	// Code is the stable code that the HTTP API also gives, such as "invalid_query".
+	Code string
+	// Detail names the cause, for people.
+	Detail string
+
+	cause error
+}
+
+// Error returns the detail.
+func (e *Error) Error() string { return e.Detail }
+
+// Is reports whether target is the error's kind, such as [ErrNotFound].
+func (e *Error) Is(target error) bool {
+	kind, ok := kinds[problem.Code(e.Code)]
+	return ok && kind == target
+}
+
+// Unwrap returns what ended the call on this side, such as [context.Canceled], or nil.
+func (e *Error) Unwrap() error { return e.cause }
+
+func (e *Error) is(code problem.Code) bool { return e.Code == string(code) }
+
+func newError(code problem.Code, detail string, cause error) *Error {
+	return &Error{Code: string(code), Detail: detail, cause: cause}
+}
+
+// errorFrom returns nil for a nil problem.
+func errorFrom(p *api.Problem) error {
+	if p == nil {
+		return nil
+	}
+	return &Error{Code: p.Code, Detail: p.Detail}
+}

@@ -1,0 +1,130 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/problem"
+)
+
+const importChunkBytes = 256 << 10
+
+// ImportSummary is the result of an import.
+type ImportSummary struct {
+	// Items counts the lines imported, and Taggings the tags that they listed.
+	Items    int64
+	Taggings int64
+	// Failed counts the lines refused. BadLines lists the first 10,000.
+	Failed   int64
+	BadLines []BadLine
+	// Token makes a search by any client include the import.
+	Token string
+}
+
+// BadLine is a line of which nothing was imported.
+type BadLine struct {
+	// Line counts from 1.
+	Line int64
+	// Err is an [*Error].
+	Err error
+}
+
+// Import reads JSON Lines from r, creates the items in that order, and adds to
+// their tags. Bad lines are no error: the rest are imported, so check
+// [ImportSummary.Failed].
+//
+// It has no default deadline and is not retried, since r cannot be read twice.
+// After an error some lines may have been imported; importing them again changes nothing.
+func (c *Client) Import(ctx context.Context, r io.Reader) (ImportSummary, error) {
+	server, err := c.liveServer(ctx)
+	if err != nil {
+		return ImportSummary{}, err
+	}
+	// Canceling tells the server that the input broke off, so it does not take half a line for the last.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := server.Import(ctx)
+	if err != nil {
+		return ImportSummary{}, unreachable(streamError(ctx, err))
+	}
+	defer c.session.noteImport()
+
+	// Send encodes the chunk before it returns, so the buffer can be reused.
+	buffer := make([]byte, importChunkBytes)
+	for more := true; more; {
+		n, err := r.Read(buffer)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return ImportSummary{}, importCutShort(fmt.Errorf("read the input: %w", err))
+		}
+		chunk := &api.ImportChunk{Namespace: c.settings.namespace, User: c.settings.user, Data: buffer[:n]}
+		// If sending fails, receiving tells why.
+		more = stream.Send(chunk) == nil && err == nil
+	}
+	result, err := stream.CloseAndRecv()
+	if err != nil {
+		return ImportSummary{}, importCutShort(streamError(ctx, err))
+	}
+	m := result.Summary
+	badLines := convert(m.GetBadLines(), func(bad *api.ImportSummary_BadLine) BadLine {
+		return BadLine{Line: bad.Line, Err: errorFrom(bad.Error)}
+	})
+	summary := ImportSummary{Items: m.GetItems(), Taggings: m.GetTaggings(), Failed: m.GetFailed(), BadLines: badLines, Token: m.GetToken()}
+	return summary, errorFrom(result.Problem)
+}
+
+func importCutShort(cause error) error {
+	return newError(problem.OutcomeUnknown, "the import was cut short, and is safe to run again: "+cause.Error(), cause)
+}
+
+// Export writes every item to w as JSON Lines, oldest first. It has no default
+// deadline and is not retried. After an error, what w received is incomplete.
+func (c *Client) Export(ctx context.Context, w io.Writer) error {
+	server, err := c.liveServer(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := server.Export(ctx, &api.ExportRequest{Namespace: c.settings.namespace, User: c.settings.user})
+	if err != nil {
+		return unreachable(streamError(ctx, err))
+	}
+	for {
+		chunk, err := stream.Recv()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return unreachable(streamError(ctx, err))
+		case chunk.Problem != nil:
+			return errorFrom(chunk.Problem)
+		}
+		if _, err := w.Write(chunk.Data); err != nil {
+			return fmt.Errorf("write the export: %w", err)
+		}
+	}
+}
+
+// liveServer returns the server of the call stream, failing over as a call would.
+func (c *Client) liveServer(ctx context.Context) (api.TagshardClient, error) {
+	for retry := newRetry(ctx); ; {
+		conn, err := c.calls.Conn(ctx, retry.deadline())
+		if err == nil {
+			return api.NewTagshardClient(c.servers[conn.Server()]), nil
+		}
+		if failure := retry.pause(ctx, unreachable(err)); failure != nil {
+			return nil, failure
+		}
+	}
+}
+
+// streamError prefers the context's error, which gRPC does not wrap.
+func streamError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
