@@ -1,0 +1,125 @@
+package match
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/tagshard/tagshard/internal/wire"
+)
+
+// Source holds the ordinals of each term. The evaluator never modifies them.
+type Source interface {
+	Items(term uint32) *roaring.Bitmap
+	Count(term uint32) uint64
+}
+
+// Nothing is the empty bitmap. Nobody may modify it.
+var Nothing = roaring.New()
+
+// Evaluate returns the ordinals that match expr. The result may be one of the
+// source's own bitmaps, so the caller must not modify it.
+func Evaluate(expr *wire.Expr, source Source) *roaring.Bitmap {
+	switch {
+	case expr.Op == wire.Expr_TERM:
+		return source.Items(expr.Term)
+	case expr.Op == wire.Expr_AND && len(expr.Include) > 0:
+		return intersect(rarestFirst(expr.Include, source), expr.Exclude, source)
+	default:
+		return unite(expr.Include, source)
+	}
+}
+
+// Count returns how many ordinals match expr. It counts the last step of an AND
+// without building its result.
+func Count(expr *wire.Expr, source Source) uint64 {
+	switch {
+	case expr.Op == wire.Expr_TERM:
+		return source.Count(expr.Term)
+	case expr.Op != wire.Expr_AND || len(expr.Include) == 0:
+		return unite(expr.Include, source).GetCardinality()
+	}
+	include := rarestFirst(expr.Include, source)
+	if last := len(expr.Exclude) - 1; last >= 0 {
+		kept := intersect(include, expr.Exclude[:last], source)
+		return kept.GetCardinality() - kept.AndCardinality(Evaluate(expr.Exclude[last], source))
+	}
+	last := len(include) - 1
+	if last == 0 {
+		return Count(include[0], source)
+	}
+	return intersect(include[:last], nil, source).AndCardinality(Evaluate(include[last], source))
+}
+
+// Bound returns a number that the count of expr cannot exceed, from counts alone.
+func Bound(expr *wire.Expr, source Source) uint64 {
+	if expr.Op == wire.Expr_TERM {
+		return source.Count(expr.Term)
+	}
+	least, sum := uint64(math.MaxUint64), uint64(0)
+	for _, part := range expr.Include {
+		bound := Bound(part, source)
+		least, sum = min(least, bound), sum+bound
+	}
+	if expr.Op == wire.Expr_AND {
+		return min(least, sum)
+	}
+	return sum
+}
+
+func rarestFirst(parts []*wire.Expr, source Source) []*wire.Expr {
+	if len(parts) <= 2 { // one intersection costs the same in either order
+		return parts
+	}
+	bounds := make(map[*wire.Expr]uint64, len(parts))
+	for _, part := range parts {
+		bounds[part] = Bound(part, source)
+	}
+	return slices.SortedFunc(slices.Values(parts), func(a, b *wire.Expr) int {
+		return cmp.Compare(bounds[a], bounds[b])
+	})
+}
+
+func intersect(include, exclude []*wire.Expr, source Source) *roaring.Bitmap {
+	result := Evaluate(include[0], source)
+	for _, part := range include[1:] {
+		if result.IsEmpty() {
+			return Nothing
+		}
+		result = roaring.And(result, Evaluate(part, source))
+	}
+	for _, part := range exclude {
+		if result.IsEmpty() {
+			return Nothing
+		}
+		result = roaring.AndNot(result, Evaluate(part, source))
+	}
+	return result
+}
+
+// uniteAtOnce bounds how many intermediate results a long OR holds in memory.
+const uniteAtOnce = 256
+
+func unite(parts []*wire.Expr, source Source) *roaring.Bitmap {
+	operands := make([]*roaring.Bitmap, 0, min(len(parts), uniteAtOnce))
+	for _, part := range parts {
+		if len(operands) == uniteAtOnce {
+			operands = append(operands[:0], roaring.FastOr(operands...))
+		}
+		if operand := Evaluate(part, source); !operand.IsEmpty() {
+			operands = append(operands, operand)
+		}
+	}
+	switch len(operands) {
+	case 0:
+		return Nothing
+	case 1:
+		return operands[0]
+	case 2:
+		return roaring.Or(operands[0], operands[1])
+	default:
+		return roaring.FastOr(operands...)
+	}
+}

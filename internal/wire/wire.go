@@ -1,0 +1,59 @@
+// Package wire holds the messages that pass between routers and replicas, some
+// of which Raft logs store. A local call passes them by pointer, so neither side
+// may modify a message that it did not make.
+package wire
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/tagshard/tagshard/internal/place"
+)
+
+// Home is what a term's home knows. It is not a message, so that a local call
+// can share the bitmap, which nobody may modify.
+type Home struct {
+	Count uint64
+	Items *roaring.Bitmap // nil when only counts were asked for
+}
+
+// Refuse returns a refusal whose detail is formatted as by fmt.Sprintf.
+func Refuse(reason Refusal_Reason, format string, args ...any) *Refusal {
+	return &Refusal{Reason: reason, Detail: fmt.Sprintf(format, args...)}
+}
+
+func (r *Refusal) Error() string { return r.Detail }
+
+// RefusalOf returns the refusal in err's chain. Any other error is a rejection.
+func RefusalOf(err error) *Refusal {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal
+	}
+	return &Refusal{Reason: Refusal_REJECTED, Detail: err.Error()}
+}
+
+// ShardGroups returns every group but the catalog.
+func (l *Layout) ShardGroups() []*Layout_Group { return l.Groups[1:] }
+
+// Replicas returns the replicas of a group, or nil if there is no such group.
+func (l *Layout) Replicas(group uint32) []string {
+	for _, candidate := range l.GetGroups() {
+		if candidate.Id == group {
+			return candidate.Replicas
+		}
+	}
+	return nil
+}
+
+// SlotsOf returns the slots that a group owns.
+func (l *Layout) SlotsOf(group uint32) place.Set {
+	var slots place.Set
+	for slot, owner := range l.Owners {
+		if owner == group {
+			slots.Add(place.Slot(slot))
+		}
+	}
+	return slots
+}

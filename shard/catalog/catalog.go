@@ -1,0 +1,123 @@
+// Package catalog is the state machine of the catalog group: the layout, the
+// dictionary of terms, and each namespace's ordinal counter. Numbers that it
+// hands out are never handed out again.
+package catalog
+
+import (
+	"encoding/binary"
+	"math"
+	"sync/atomic"
+
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/shard/rows"
+)
+
+// The first byte of each key, after the group's prefix. They are part of the stored format.
+const (
+	layoutRow byte = iota + 1
+	termCounterRow
+	ordinalCounterRow // by namespace
+	termRow           // by number
+	termNumberRow     // by namespace, kind and key
+)
+
+// replayBytes is how much log may pile up before a checkpoint.
+const replayBytes = 4 << 20
+
+// Catalog is one replica's state. Its methods are safe for concurrent use.
+type Catalog struct {
+	*rows.Space
+	logBytes atomic.Int64
+}
+
+// reader is the stored state, or that with the writes of the entry being applied.
+type reader interface{ Get(key []byte) []byte }
+
+// Open loads the catalog as of its last checkpoint.
+func Open(db *rows.DB) *Catalog { return &Catalog{Space: db.Space(place.Catalog)} }
+
+func (c *Catalog) key(row byte, numbers ...uint32) []byte {
+	key := append(c.Key(), row)
+	for _, number := range numbers {
+		key = binary.BigEndian.AppendUint32(key, number)
+	}
+	return key
+}
+
+// Apply applies the commands of one log entry, and returns a result for each.
+func (c *Catalog) Apply(index uint64, commands [][]byte) []any {
+	decoded, entryBytes := wire.DecodeCommands(commands)
+	results := make([]any, len(commands))
+	c.Write(index, func(batch rows.Batch) {
+		for i, command := range decoded {
+			results[i] = wire.Result(c.apply(batch, command))
+		}
+	})
+	// Small entries cost more to replay than their bytes say.
+	c.logBytes.Add(int64(entryBytes) + 64)
+	return results
+}
+
+func (c *Catalog) apply(batch rows.Batch, command *wire.Command) (*wire.Reply, error) {
+	switch op := command.GetOp().(type) {
+	case *wire.Command_Init:
+		if c.layout(batch) == nil && op.Init.Layout != nil {
+			batch.Set(c.key(layoutRow), encode(op.Init.Layout))
+		}
+		return &wire.Reply{Layout: c.layout(batch)}, nil
+	case *wire.Command_CreateTerms:
+		return c.createTerms(batch, op.CreateTerms.Terms)
+	case *wire.Command_TakeOrdinals:
+		counter := c.key(ordinalCounterRow, op.TakeOrdinals.Namespace)
+		first, ok := take(batch, counter, uint64(op.TakeOrdinals.Count), math.MaxUint32)
+		if !ok {
+			return nil, wire.Refuse(wire.Refusal_REJECTED, "the namespace has used all %d of its ordinals", uint32(math.MaxUint32))
+		}
+		return &wire.Reply{Number: uint64(first)}, nil
+	default:
+		return nil, wire.Refuse(wire.Refusal_REJECTED, "the catalog has no command %T", op)
+	}
+}
+
+// take advances a counter, unless that would pass limit. Numbers start at 1.
+func take(batch rows.Batch, counter []byte, count, limit uint64) (first uint32, ok bool) {
+	last, _ := binary.Uvarint(batch.Get(counter))
+	if last+count > limit {
+		return 0, false
+	}
+	batch.Set(counter, binary.AppendUvarint(nil, last+count))
+	return uint32(last + 1), true
+}
+
+// Layout returns the layout, or nil before the cluster is initialized.
+func (c *Catalog) Layout() *wire.Layout {
+	c.Lock.RLock()
+	defer c.Lock.RUnlock()
+	return c.layout(c.Space)
+}
+
+func (c *Catalog) layout(from reader) *wire.Layout {
+	data := from.Get(c.key(layoutRow))
+	if data == nil {
+		return nil
+	}
+	layout := &wire.Layout{}
+	rows.Must(layout.UnmarshalVT(data))
+	return layout
+}
+
+// CheckpointDue reports whether the log has grown enough.
+func (c *Catalog) CheckpointDue() bool { return c.logBytes.Load() > replayBytes }
+
+// BeginCheckpoint returns the function that makes the present state durable.
+func (c *Catalog) BeginCheckpoint() (commit func() error) {
+	c.logBytes.Store(0)
+	return c.Flush
+}
+
+func encode(message interface{ MarshalVT() ([]byte, error) }) []byte {
+	data, err := message.MarshalVT()
+	rows.Must(err)
+	return data
+}

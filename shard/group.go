@@ -1,0 +1,132 @@
+// Package shard is the state machine of a shard group: the items, stripes and
+// homes of the slots that it owns, each kept by a subpackage. Data flows one way,
+// from item to stripe to home, through marks that the relay carries.
+//
+// Everything here is deterministic: no network, clock or randomness. Applying
+// a command yields a *wire.Reply or an error, and a refused command changes nothing.
+package shard
+
+import (
+	"sync/atomic"
+
+	"github.com/tagshard/tagshard/internal/event"
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/shard/item"
+	"github.com/tagshard/tagshard/shard/mark"
+	"github.com/tagshard/tagshard/shard/receipt"
+	"github.com/tagshard/tagshard/shard/rows"
+	"github.com/tagshard/tagshard/shard/slot"
+	"github.com/tagshard/tagshard/shard/stripe"
+	"github.com/tagshard/tagshard/shard/tag"
+)
+
+// Group is one replica's state. Its methods are safe for concurrent use.
+type Group struct {
+	*rows.Store
+	// Marked is notified after an entry that may have queued marks.
+	Marked event.Signal
+
+	slots    *slot.Slots
+	keyed    *receipt.Keyed
+	items    *item.Items
+	stripes  *stripe.Stripes
+	homes    *tag.Homes
+	outboxes [mark.Hops]*mark.Outbox
+	inboxes  [mark.Hops]*mark.Inbox
+
+	backlogBytes [mark.Hops]atomic.Int64
+}
+
+// Open loads a group as of its last checkpoint. A stripe holds 2^stripeBits ordinals.
+func Open(db *rows.DB, id, stripeBits uint32) *Group {
+	store := db.Store(id)
+	g := &Group{Store: store, slots: slot.New(store), keyed: receipt.NewKeyed(store), homes: tag.New(store)}
+	g.outboxes = [...]*mark.Outbox{mark.NewOutbox(store, rows.CardOutbox), mark.NewOutbox(store, rows.ChangeOutbox)}
+	g.inboxes = [...]*mark.Inbox{mark.NewInbox(store, rows.CardInbox), mark.NewInbox(store, rows.ChangeInbox)}
+	g.items = item.New(store, g.keyed, g.outboxes[mark.Cards], stripeBits)
+	g.stripes = stripe.New(store, g.outboxes[mark.Changes], stripeBits)
+	return g
+}
+
+// Apply applies the commands of one log entry, and returns a result for each.
+func (g *Group) Apply(index uint64, commands [][]byte) []any {
+	decoded, entryBytes := wire.DecodeCommands(commands)
+	results := make([]any, len(commands))
+	marked := false
+	g.Change(index, entryBytes, func() {
+		for i, command := range decoded {
+			results[i] = wire.Result(g.apply(command))
+			marked = marked || command.GetWriteItems() != nil || len(command.GetDeliver().GetCards()) > 0
+		}
+		for hop, outbox := range g.outboxes {
+			g.backlogBytes[hop].Store(int64(outbox.Bytes()))
+		}
+	})
+	if marked {
+		g.Marked.Notify()
+	}
+	return results
+}
+
+func (g *Group) apply(command *wire.Command) (*wire.Reply, error) {
+	switch op := command.GetOp().(type) {
+	case *wire.Command_WriteItems:
+		return g.editItems(op.WriteItems, g.items.Write)
+	case *wire.Command_Deliver:
+		return &wire.Reply{}, g.deliver(op.Deliver)
+	case *wire.Command_Acknowledge:
+		to := place.SetOf(op.Acknowledge.Slots)
+		g.outboxes[mark.Cards].Acknowledge(to, op.Acknowledge.CardsThrough)
+		g.outboxes[mark.Changes].Acknowledge(to, op.Acknowledge.ChangesThrough)
+		return &wire.Reply{}, nil
+	case *wire.Command_Claim:
+		var slots place.Set
+		slots.Add(place.Key(op.Claim.KeyDigest))
+		if err := g.slots.Check(slots); err != nil {
+			return nil, err
+		}
+		return &wire.Reply{Claim: g.keyed.Claim(op.Claim)}, nil
+	case *wire.Command_Adopt:
+		g.slots.Adopt(place.SetOf(op.Adopt.Slots), op.Adopt.Epoch)
+		return &wire.Reply{}, nil
+	default:
+		return nil, wire.Refuse(wire.Refusal_REJECTED, "a shard group has no command %T", op)
+	}
+}
+
+// editItems runs every edit of a write, once it is sure that the group owns them all.
+func (g *Group) editItems(write *wire.WriteItems, run func(*wire.WriteItems, *wire.Edit) *wire.EditResult) (*wire.Reply, error) {
+	var slots place.Set
+	for _, edit := range write.Edits {
+		slots.Add(place.Item(write.Namespace, edit.Id))
+	}
+	if err := g.slots.Check(slots); err != nil {
+		return nil, err
+	}
+	reply := &wire.Reply{Edits: make([]*wire.EditResult, len(write.Edits))}
+	for i, edit := range write.Edits {
+		reply.Edits[i] = run(write, edit)
+	}
+	return reply, nil
+}
+
+func (g *Group) deliver(delivery *wire.Deliver) error {
+	var marks [mark.Hops][]mark.Mark
+	var slots place.Set
+	for hop, encoded := range [...][]byte{mark.Cards: delivery.Cards, mark.Changes: delivery.Changes} {
+		var err error
+		if marks[hop], err = mark.Decode(encoded); err != nil {
+			return err
+		}
+		for _, m := range marks[hop] {
+			slots.Add(m.To)
+		}
+	}
+	if err := g.slots.Check(slots); err != nil {
+		return err
+	}
+	g.stripes.Store(g.inboxes[mark.Cards].Take(marks[mark.Cards]))
+	g.homes.Store(g.inboxes[mark.Changes].Take(marks[mark.Changes]))
+	return nil
+}

@@ -1,0 +1,146 @@
+// Package item is the state machine of item records, the truth from which the
+// index derives. An id keeps its ordinal and version for good, deleted or not;
+// a change raises the version and queues the item's card for its stripe.
+package item
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/record"
+	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/shard/mark"
+	"github.com/tagshard/tagshard/shard/receipt"
+	"github.com/tagshard/tagshard/shard/rows"
+)
+
+type key struct {
+	namespace uint32
+	id        string
+}
+
+// Items holds the items of a group's slots.
+type Items struct {
+	records    *rows.Table[key, []byte]
+	recent     *receipt.Recent
+	keyed      *receipt.Keyed
+	cards      *mark.Outbox
+	stripeBits uint32
+
+	scratch editor // for Write, which runs alone
+}
+
+// New adds the item tables to a store.
+func New(store *rows.Store, keyed *receipt.Keyed, cards *mark.Outbox, stripeBits uint32) *Items {
+	return &Items{
+		records: rows.NewTable(store, rows.RawFormat(func(dst []byte, k key) []byte {
+			return append(rows.AppendKey(dst, place.Item(k.namespace, k.id), rows.Item, k.namespace), k.id...)
+		})),
+		recent: receipt.NewRecent(store), keyed: keyed, cards: cards, stripeBits: stripeBits,
+	}
+}
+
+// Read returns an item's encoded record, which is empty for an id never written.
+func (s *Items) Read(namespace uint32, id string) []byte { return s.records.Peek(key{namespace, id}) }
+
+// NeedsOrdinal reports whether an edit must be given an ordinal before it enters the
+// log. It also brings the record into memory, so that applying waits for no disk.
+func (s *Items) NeedsOrdinal(write *wire.WriteItems, edit *wire.Edit) bool {
+	if edit.Ordinal != 0 || len(*s.records.Get(key{write.Namespace, strings.Clone(edit.Id)})) > 0 {
+		return false
+	}
+	// In a batch even a removal waits, lest it overtake the edit that creates its item.
+	return creates(edit) || edit.SourceVersion != nil || len(write.Edits) > 1
+}
+
+// Try returns what an edit would result in, and changes nothing.
+func (s *Items) Try(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult {
+	var e editor
+	result, _ := e.edit(s.Read(write.Namespace, edit.Id), write, edit)
+	return result
+}
+
+// Write applies an edit, or returns the result that it had the first time.
+func (s *Items) Write(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult {
+	slot := place.Item(write.Namespace, edit.Id)
+	if first := s.findReceipt(slot, write, edit); first != nil {
+		return first
+	}
+	k := key{write.Namespace, edit.Id}
+	stored := s.records.Peek(k)
+	result, changed := s.scratch.edit(stored, write, edit)
+	if item := &s.scratch.item; changed {
+		if item.Ordinal == 0 {
+			if item.Ordinal = edit.Ordinal; item.Ordinal == 0 {
+				return &wire.EditResult{Outcome: wire.EditResult_NEEDS_ORDINAL}
+			}
+		}
+		item.Version++
+		stored = s.store(slot, k, item)
+	}
+	if write.WantRecords {
+		result.Record = stored
+	}
+	result.Sequence = s.cards.Last(slot)
+	s.keepReceipt(slot, write, edit, result)
+	return result
+}
+
+// store saves an item and queues its card. It returns the encoded record.
+func (s *Items) store(slot place.Slot, k key, item *record.Record) []byte {
+	encoded := s.scratch.encode()
+	// One allocation serves as the mark's payload, the card and the row.
+	payload := make([]byte, 0, 2*binary.MaxVarintLen32+len(k.id)+len(encoded))
+	payload = record.AppendCard(binary.AppendUvarint(payload, uint64(k.namespace)), k.id, encoded)
+	row := payload[len(payload)-len(encoded):]
+	s.records.Update(k, func(stored *[]byte) { *stored = row })
+	s.cards.Add(slot, place.Stripe(k.namespace, item.Ordinal>>s.stripeBits), payload)
+	return row
+}
+
+func (s *Items) findReceipt(slot place.Slot, write *wire.WriteItems, edit *wire.Edit) *wire.EditResult {
+	switch {
+	case write.Claim != nil:
+		return s.keyed.Find(slot, write.Claim, edit.Position)
+	case write.Request != nil:
+		return s.recent.Find(slot, write.Request, edit.Position)
+	}
+	return nil
+}
+
+func (s *Items) keepReceipt(slot place.Slot, write *wire.WriteItems, edit *wire.Edit, result *wire.EditResult) {
+	switch {
+	case write.Claim != nil:
+		s.keyed.Keep(slot, write.Claim, edit.Position, result)
+	case write.Request != nil:
+		s.recent.Keep(slot, write.Request, edit.Position, result, write.NowUnixMs)
+	}
+}
+
+// editor holds an item while it is edited, and reuses its buffers for the next.
+type editor struct {
+	item   record.Record
+	buffer []byte
+}
+
+// edit applies an edit to a stored record, and reports whether that changed it.
+func (e *editor) edit(stored []byte, write *wire.WriteItems, edit *wire.Edit) (result *wire.EditResult, changed bool) {
+	rows.Must(e.item.Decode(stored))
+	outcome, found := applyEdit(&e.item, edit, record.Stamp{User: write.User, AtUnixMs: write.NowUnixMs})
+	result = &wire.EditResult{Outcome: outcome, Found: found}
+	switch {
+	case outcome != wire.EditResult_APPLIED:
+		return result, false
+	case len(stored) == 0:
+		return result, e.item.Exists || e.item.SourceVersion != 0
+	default:
+		return result, !bytes.Equal(e.encode(), stored)
+	}
+}
+
+func (e *editor) encode() []byte {
+	e.buffer = e.item.Append(e.buffer[:0])
+	return e.buffer
+}

@@ -1,0 +1,144 @@
+// Package receipt makes a retried write apply once. The item's slot keeps the
+// result of each edit, no-ops and refusals too, and a retry gets that result.
+package receipt
+
+import (
+	"cmp"
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/codec"
+	"github.com/tagshard/tagshard/internal/limits"
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/shard/rows"
+)
+
+// silenceMs is how long a silent sender is remembered. The margin over the retry
+// window is for clocks that differ between leaders.
+var silenceMs = 3 * limits.RetryWindow.Milliseconds()
+
+// Recent holds the receipts for the request ids that the SDK and routers make.
+// Each request also says which of its sender's earlier ones are finished, so a
+// slot keeps a few receipts a sender, rather than 30 seconds of all writes.
+type Recent struct {
+	slots *rows.PerSlot[senders]
+}
+
+type senders struct {
+	byID      map[uint64]*sender
+	sweptAtMs int64
+}
+
+type sender struct {
+	floor     uint64
+	heardAtMs int64
+	receipts  []receipt // by sequence, then position
+}
+
+type receipt struct {
+	sequence uint64
+	position uint32
+	result   *wire.EditResult
+}
+
+func compareReceipts(a, b receipt) int {
+	return cmp.Or(cmp.Compare(a.sequence, b.sequence), cmp.Compare(a.position, b.position))
+}
+
+// NewRecent adds the table to a store.
+func NewRecent(store *rows.Store) *Recent {
+	return &Recent{rows.NewPerSlot(store, rows.RecentReceipts,
+		rows.Format[place.Slot, senders]{Append: appendSenders, Decode: decodeSenders})}
+}
+
+// Find returns the result of an edit that must not be applied again, or nil.
+func (r *Recent) Find(slot place.Slot, id *api.RequestID, position uint32) *wire.EditResult {
+	s := r.slots.Get(slot).byID[id.Sender]
+	if s == nil {
+		return nil
+	}
+	if id.Sequence < s.floor {
+		return &wire.EditResult{Outcome: wire.EditResult_ABANDONED}
+	}
+	if i, found := slices.BinarySearchFunc(s.receipts, receipt{sequence: id.Sequence, position: position}, compareReceipts); found {
+		return s.receipts[i].result
+	}
+	return nil
+}
+
+// Keep remembers the result of an edit.
+func (r *Recent) Keep(slot place.Slot, id *api.RequestID, position uint32, result *wire.EditResult, nowMs int64) {
+	all := r.slots.Edit(slot)
+	all.sweep(nowMs)
+	s := all.byID[id.Sender]
+	if s == nil {
+		s = &sender{}
+		all.byID[id.Sender] = s
+	}
+	s.heardAtMs = nowMs
+	if id.Floor > s.floor {
+		s.floor = id.Floor
+		finished, _ := slices.BinarySearchFunc(s.receipts, receipt{sequence: s.floor}, compareReceipts)
+		s.receipts = slices.Delete(s.receipts, 0, finished)
+	}
+	kept := receipt{id.Sequence, position, result}
+	i, _ := slices.BinarySearchFunc(s.receipts, kept, compareReceipts)
+	s.receipts = slices.Insert(s.receipts, i, kept)
+}
+
+// sweep forgets silent senders, a few times in each period of silence.
+func (all *senders) sweep(nowMs int64) {
+	if all.byID == nil {
+		all.byID = map[uint64]*sender{}
+	}
+	if since := nowMs - all.sweptAtMs; max(since, -since) > silenceMs/8 {
+		all.sweptAtMs = nowMs
+		maps.DeleteFunc(all.byID, func(_ uint64, s *sender) bool { return nowMs-s.heardAtMs > silenceMs })
+	}
+}
+
+func appendSenders(dst []byte, all *senders) []byte {
+	dst = binary.AppendVarint(dst, all.sweptAtMs)
+	for _, id := range slices.Sorted(maps.Keys(all.byID)) {
+		s := all.byID[id]
+		dst = binary.AppendUvarint(dst, id)
+		dst = binary.AppendUvarint(dst, s.floor)
+		dst = binary.AppendVarint(dst, s.heardAtMs)
+		dst = binary.AppendUvarint(dst, uint64(len(s.receipts)))
+		for _, r := range s.receipts {
+			dst = binary.AppendUvarint(dst, r.sequence)
+			dst = binary.AppendUvarint(dst, uint64(r.position))
+			dst = appendResult(dst, r.result)
+		}
+	}
+	return dst
+}
+
+func decodeSenders(data []byte) (senders, error) {
+	in := codec.NewReader(data)
+	all := senders{sweptAtMs: in.Varint(), byID: map[uint64]*sender{}}
+	for in.More() {
+		id, s := in.Uvarint(), &sender{floor: in.Uvarint(), heardAtMs: in.Varint()}
+		for count := in.Uvarint(); count > 0 && in.Err() == nil; count-- {
+			s.receipts = append(s.receipts, receipt{in.Uvarint(), uint32(in.Uvarint()), readResult(&in)})
+		}
+		all.byID[id] = s
+	}
+	return all, in.Err()
+}
+
+func appendResult(dst []byte, result *wire.EditResult) []byte {
+	dst = binary.AppendUvarint(dst, uint64(result.Outcome))
+	dst = binary.AppendUvarint(dst, result.Found)
+	dst = binary.AppendUvarint(dst, result.Sequence)
+	return codec.AppendBytes(dst, result.Record)
+}
+
+func readResult(in *codec.Reader) *wire.EditResult {
+	return &wire.EditResult{
+		Outcome: wire.EditResult_Outcome(in.Uvarint()), Found: in.Uvarint(), Sequence: in.Uvarint(), Record: in.Bytes(),
+	}
+}

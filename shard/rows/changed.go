@@ -1,0 +1,54 @@
+package rows
+
+import "slices"
+
+func (t *Table[K, V]) takeChanged() changedRows {
+	taken := changedEntries[K, V]{t, t.changed}
+	t.changed = nil
+	for _, e := range taken.entries {
+		e.owed = true
+	}
+	return taken
+}
+
+// changedEntries is one table's part of a checkpoint.
+type changedEntries[K comparable, V any] struct {
+	*Table[K, V]
+	entries []*entry[K, V]
+}
+
+func (c changedEntries[K, V]) count() int { return len(c.entries) }
+
+func (c changedEntries[K, V]) appendKey(dst []byte, i int) []byte {
+	return c.format.AppendKey(dst, c.entries[i].key)
+}
+
+func (c changedEntries[K, V]) appendRow(dst []byte, i int) []byte {
+	e := c.entries[i]
+	if !e.owed {
+		dst = append(dst, c.store.saved[e]...)
+		delete(c.store.saved, e)
+		return dst
+	}
+	e.owed = false
+	return c.format.Append(dst, &e.row)
+}
+
+func (c changedEntries[K, V]) written(checkpoint uint32) {
+	for chunk := range slices.Chunk(c.entries, rowsPerLock) {
+		c.mu.Lock()
+		for _, e := range chunk {
+			if e.changedIn != checkpoint {
+				continue // changed again since
+			}
+			e.changedIn = 0
+			c.store.addDirty(-e.bytes)
+			if c.format.Transient {
+				delete(c.Table.entries, e.key)
+			} else {
+				c.store.db.budget.clean.Add(e.bytes)
+			}
+		}
+		c.mu.Unlock()
+	}
+}

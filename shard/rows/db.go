@@ -1,0 +1,70 @@
+// Package rows keeps the state of a node's replicas in one Pebble database that
+// has no write-ahead log: the Raft logs are the only one.
+//
+// Each replica has a Space, the keys that start with its group's id. A Store
+// adds write-back caching to a space: changed rows stay in memory until a
+// checkpoint writes them, atomically with the index of the last entry applied.
+// Pebble therefore always holds the state as of some log entry, and the log
+// replays the rest.
+//
+// A replica that cannot read its own rows cannot go on, nor answer without
+// diverging from the others, so a failed read panics.
+package rows
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// DB is the database that a node's replicas share.
+type DB struct {
+	pebble  *pebble.DB
+	options *pebble.Options
+	budget  budget
+
+	scratchDir   string
+	scratchFiles atomic.Uint64
+}
+
+// Open opens or creates the database in dir. Pebble's block cache and the cached
+// rows share memoryBytes.
+func Open(fs vfs.FS, dir string, memoryBytes int64, logger pebble.Logger) (*DB, error) {
+	blockCacheBytes := memoryBytes * 3 / 10
+	options := &pebble.Options{
+		FS:                 fs,
+		Logger:             logger,
+		FormatMajorVersion: pebble.FormatTableFormatV6,
+		DisableWAL:         true,
+		CacheSize:          blockCacheBytes,
+		// Checkpoints arrive as large tables that span a whole group.
+		LBaseMaxBytes: 512 << 20,
+	}
+	options.TargetFileSizes[0] = 16 << 20
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	options.EnsureDefaults()
+	opened, err := pebble.Open(dir, options)
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{pebble: opened, options: options, scratchDir: fs.PathJoin(dir, "scratch")}
+	db.budget.limit = memoryBytes - blockCacheBytes
+	if err := errors.Join(fs.RemoveAll(db.scratchDir), fs.MkdirAll(db.scratchDir, 0o700)); err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	return db, nil
+}
+
+// Close closes the database. What no checkpoint has written is left to the logs.
+func (db *DB) Close() error { return db.pebble.Close() }
+
+// Must panics if reading or decoding a row failed.
+func Must(err error) {
+	if err != nil {
+		panic(fmt.Errorf("the stored state is unreadable: %w", err))
+	}
+}

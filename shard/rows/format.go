@@ -1,0 +1,27 @@
+package rows
+
+// Format says how the rows of a table are stored. The zero V is an absent row.
+type Format[K comparable, V any] struct {
+	// AppendKey appends the row's key, starting with its slot and kind.
+	AppendKey func(dst []byte, key K) []byte
+	// Append appends the encoded row. Appending nothing deletes it.
+	Append func(dst []byte, row *V) []byte
+	// Decode owns data, which is never empty.
+	Decode func(data []byte) (V, error)
+	// Bytes estimates the row's memory. It is called after every change.
+	Bytes func(row *V) int
+	// Transient rows leave memory at their checkpoint, because Pebble's block
+	// cache holds them more densely and serves them nearly as fast.
+	Transient bool
+}
+
+// RawFormat is the format of transient rows that are kept as they are stored.
+func RawFormat[K comparable](appendKey func(dst []byte, key K) []byte) Format[K, []byte] {
+	return Format[K, []byte]{
+		AppendKey: appendKey,
+		Append:    func(dst []byte, row *[]byte) []byte { return append(dst, *row...) },
+		Decode:    func(data []byte) ([]byte, error) { return data, nil },
+		Bytes:     func(row *[]byte) int { return cap(*row) },
+		Transient: true,
+	}
+}

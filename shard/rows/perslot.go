@@ -1,0 +1,62 @@
+package rows
+
+import "github.com/tagshard/tagshard/internal/place"
+
+// PerSlot is a table with one row for each slot. The rows stay in memory, so
+// reading one costs no more than indexing an array. It is locked as a Table is.
+type PerSlot[V any] struct {
+	store   *Store
+	kind    Kind
+	format  Format[place.Slot, V]
+	rows    [place.Slots]V
+	changed place.Set
+}
+
+// NewPerSlot adds the table to a store that is not yet in use. Of the format,
+// it needs only Append and Decode: its owner bounds the size of the rows.
+func NewPerSlot[V any](store *Store, kind Kind, format Format[place.Slot, V]) *PerSlot[V] {
+	p := &PerSlot[V]{store: store, kind: kind, format: format}
+	p.reload()
+	store.addTable(p)
+	return p
+}
+
+// Get returns a slot's row for reading.
+func (p *PerSlot[V]) Get(slot place.Slot) *V { return &p.rows[slot] }
+
+// Edit returns a slot's row for changing.
+func (p *PerSlot[V]) Edit(slot place.Slot) *V {
+	p.changed.Add(slot)
+	return &p.rows[slot]
+}
+
+func (p *PerSlot[V]) evictSome() {}
+
+func (p *PerSlot[V]) reload() {
+	p.rows, p.changed = [place.Slots]V{}, place.Set{}
+	for slot := range p.rows {
+		if data := p.store.Get(AppendKey(p.store.Key(), place.Slot(slot), p.kind)); data != nil {
+			row, err := p.format.Decode(data)
+			Must(err)
+			p.rows[slot] = row
+		}
+	}
+}
+
+// takeChanged encodes the rows at once, since they are few and would all change again.
+func (p *PerSlot[V]) takeChanged() changedRows {
+	var taken encodedRows
+	for slot := range p.changed.All() {
+		taken = append(taken, [2][]byte{AppendKey(nil, slot, p.kind), p.format.Append(nil, &p.rows[slot])})
+	}
+	p.changed = place.Set{}
+	return taken
+}
+
+// encodedRows lists keys and their values.
+type encodedRows [][2][]byte
+
+func (e encodedRows) count() int                         { return len(e) }
+func (e encodedRows) appendKey(dst []byte, i int) []byte { return append(dst, e[i][0]...) }
+func (e encodedRows) appendRow(dst []byte, i int) []byte { return append(dst, e[i][1]...) }
+func (e encodedRows) written(uint32)                     {}

@@ -1,0 +1,158 @@
+package rows
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// Table is a typed, write-back cache of one kind of row. Reading needs the
+// space's lock, shared; Update needs it exclusively. A row may be used only
+// while that lock is held, unless its owner knows it to be immutable.
+type Table[K comparable, V any] struct {
+	store   *Store
+	format  Format[K, V]
+	changed []*entry[K, V] // since the last checkpoint began
+
+	mu      sync.RWMutex // readers load and evict rows too
+	entries map[K]*entry[K, V]
+}
+
+type entry[K comparable, V any] struct {
+	key   K
+	row   V
+	bytes int64
+	used  atomic.Bool // since the eviction sweep last passed
+	// changedIn is the number of the checkpoint that will write the row, or zero if it is clean.
+	changedIn uint32
+	// owed says that the running checkpoint has yet to encode the row.
+	owed bool
+}
+
+// entryBytes is the memory that the table spends on each row, keys included.
+const entryBytes = 160
+
+// NewTable adds a table to a store that is not yet in use.
+func NewTable[K comparable, V any](store *Store, format Format[K, V]) *Table[K, V] {
+	t := &Table[K, V]{store: store, format: format, entries: map[K]*entry[K, V]{}}
+	store.addTable(t)
+	return t
+}
+
+// Get returns a row, and keeps it in memory. The key must not alias a larger buffer.
+func (t *Table[K, V]) Get(key K) *V {
+	if e := t.cached(key); e != nil {
+		return &e.row
+	}
+	defer t.store.db.budget.trim()
+	loaded := t.load(key)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return &t.keep(loaded).row
+}
+
+// Peek returns a row without keeping it in memory.
+func (t *Table[K, V]) Peek(key K) V {
+	if e := t.cached(key); e != nil {
+		return e.row
+	}
+	return t.read(key)
+}
+
+// Update changes a row in place. The change must not use this table.
+func (t *Table[K, V]) Update(key K, change func(row *V)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.entries[key]
+	if e == nil {
+		e = t.keep(t.load(key))
+	}
+	if e.changedIn != t.store.checkpoint {
+		t.markChanged(e)
+	}
+	change(&e.row)
+	if size := t.size(e); size != e.bytes {
+		t.store.addDirty(size - e.bytes)
+		e.bytes = size
+	}
+}
+
+func (t *Table[K, V]) markChanged(e *entry[K, V]) {
+	switch {
+	case e.changedIn == 0:
+		t.store.db.budget.clean.Add(-e.bytes)
+		t.store.addDirty(e.bytes)
+	case e.owed: // the running checkpoint needs the row as it is now
+		t.store.saved[e] = t.format.Append(nil, &e.row)
+		e.owed = false
+	}
+	e.changedIn = t.store.checkpoint
+	t.changed = append(t.changed, e)
+}
+
+func (t *Table[K, V]) cached(key K) *entry[K, V] {
+	t.mu.RLock()
+	e := t.entries[key]
+	t.mu.RUnlock()
+	if e != nil && !e.used.Load() {
+		e.used.Store(true)
+	}
+	return e
+}
+
+func (t *Table[K, V]) read(key K) (row V) {
+	if data := t.store.Get(t.format.AppendKey(t.store.Key(), key)); data != nil {
+		var err error
+		row, err = t.format.Decode(data)
+		Must(err)
+	}
+	return row
+}
+
+func (t *Table[K, V]) load(key K) *entry[K, V] {
+	e := &entry[K, V]{key: key, row: t.read(key)}
+	e.bytes = t.size(e)
+	e.used.Store(true)
+	return e
+}
+
+func (t *Table[K, V]) size(e *entry[K, V]) int64 { return entryBytes + int64(t.format.Bytes(&e.row)) }
+
+// keep caches a loaded entry, or returns the one that another reader cached first.
+func (t *Table[K, V]) keep(loaded *entry[K, V]) *entry[K, V] {
+	if e := t.entries[loaded.key]; e != nil {
+		return e
+	}
+	t.entries[loaded.key] = loaded
+	t.store.db.budget.clean.Add(loaded.bytes)
+	return loaded
+}
+
+// evictSome visits a few rows, from a random start, and evicts the clean ones
+// that went unused since their last visit.
+func (t *Table[K, V]) evictSome() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	visits := len(t.entries)/evictSteps + 1
+	for key, e := range t.entries {
+		if e.changedIn == 0 && !e.used.Swap(false) {
+			delete(t.entries, key)
+			t.store.db.budget.clean.Add(-e.bytes)
+		}
+		if visits--; visits == 0 {
+			break
+		}
+	}
+}
+
+func (t *Table[K, V]) reload() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, e := range t.entries {
+		if e.changedIn == 0 {
+			t.store.db.budget.clean.Add(-e.bytes)
+		} else {
+			t.store.addDirty(-e.bytes)
+		}
+	}
+	t.entries, t.changed = map[K]*entry[K, V]{}, nil
+}

@@ -1,0 +1,159 @@
+package stripe
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/tagshard/tagshard/internal/codec"
+	"github.com/tagshard/tagshard/internal/match"
+	"github.com/tagshard/tagshard/shard/rows"
+)
+
+const (
+	// buckets is how many rows a stripe's postings are spread over, by term.
+	buckets = 1024
+	// denseItems is how many items give a term a bitmap of its own.
+	denseItems = 32
+)
+
+// postings says which of a stripe's items have each term in one bucket. Most
+// terms are on a handful of a stripe's items, and a bitmap each would take many
+// times the memory of its contents, so those share one sorted array.
+type postings struct {
+	sparse []pair      // sorted
+	dense  []denseTerm // sorted by term
+}
+
+// pair is a term in the high half and an ordinal in the low half.
+type pair uint64
+
+func pairOf(term, ordinal uint32) pair { return pair(term)<<32 | pair(ordinal) }
+func (p pair) term() uint32            { return uint32(p >> 32) }
+func (p pair) ordinal() uint32         { return uint32(p) }
+
+type denseTerm struct {
+	term  uint32
+	count uint32
+	items *roaring.Bitmap
+}
+
+func (p *postings) findDense(term uint32) (int, bool) {
+	return slices.BinarySearchFunc(p.dense, term, func(d denseTerm, term uint32) int { return cmp.Compare(d.term, term) })
+}
+
+// findSparse returns the range of a term's pairs.
+func (p *postings) findSparse(term uint32) (start, end int) {
+	start, _ = slices.BinarySearch(p.sparse, pairOf(term, 0))
+	for end = start; end < len(p.sparse) && p.sparse[end].term() == term; {
+		end++
+	}
+	return start, end
+}
+
+func (p *postings) count(term uint32) uint64 {
+	if i, found := p.findDense(term); found {
+		return uint64(p.dense[i].count)
+	}
+	start, end := p.findSparse(term)
+	return uint64(end - start)
+}
+
+func (p *postings) items(term uint32) *roaring.Bitmap {
+	if i, found := p.findDense(term); found {
+		return p.dense[i].items
+	}
+	start, end := p.findSparse(term)
+	if start == end {
+		return match.Nothing
+	}
+	ordinals := make([]uint32, 0, denseItems)
+	for _, pair := range p.sparse[start:end] {
+		ordinals = append(ordinals, pair.ordinal())
+	}
+	return roaring.BitmapOf(ordinals...)
+}
+
+// add lists an ordinal that is not listed under the term.
+func (p *postings) add(term, ordinal uint32) {
+	d, found := p.findDense(term)
+	if found {
+		p.dense[d].items.Add(ordinal)
+		p.dense[d].count++
+		return
+	}
+	i, _ := slices.BinarySearch(p.sparse, pairOf(term, ordinal))
+	p.sparse = slices.Insert(p.sparse, i, pairOf(term, ordinal))
+	if start, end := p.findSparse(term); end-start >= denseItems {
+		p.dense = slices.Insert(p.dense, d, denseTerm{term, uint32(end - start), p.items(term)})
+		p.sparse = slices.Delete(p.sparse, start, end)
+	}
+}
+
+// remove takes out an ordinal that is listed under the term.
+func (p *postings) remove(term, ordinal uint32) {
+	if d, found := p.findDense(term); found {
+		p.dense[d].items.Remove(ordinal)
+		if p.dense[d].count--; p.dense[d].count == 0 {
+			p.dense = slices.Delete(p.dense, d, d+1)
+		}
+	} else if i, found := slices.BinarySearch(p.sparse, pairOf(term, ordinal)); found {
+		p.sparse = slices.Delete(p.sparse, i, i+1)
+	}
+}
+
+func (p *postings) bytes() int {
+	size := 8 * cap(p.sparse)
+	for _, d := range p.dense {
+		size += 200 + min(3*int(d.count), 8<<10)
+	}
+	return size
+}
+
+// appendPostings writes the dense terms, then each sparse term with its ordinals.
+// Sparse numbers are written as the difference from the one before.
+func appendPostings(dst []byte, p *postings) []byte {
+	if len(p.sparse)+len(p.dense) == 0 {
+		return dst
+	}
+	dst = binary.AppendUvarint(dst, uint64(len(p.dense)))
+	for _, d := range p.dense {
+		dst = rows.AppendBitmap(binary.AppendUvarint(dst, uint64(d.term)), d.items)
+	}
+	var last pair
+	for i, next := range p.sparse {
+		sameTerm := i > 0 && next.term() == last.term()
+		if sameTerm {
+			dst = binary.AppendUvarint(dst, uint64(next-last)<<1)
+		} else {
+			dst = binary.AppendUvarint(dst, uint64(next.term()-last.term())<<1|1)
+			dst = binary.AppendVarint(dst, int64(next.ordinal())-int64(last.ordinal()))
+		}
+		last = next
+	}
+	return dst
+}
+
+func decodePostings(data []byte) (p postings, err error) {
+	in := codec.NewReader(data)
+	for count := in.Uvarint(); count > 0; count-- {
+		d := denseTerm{term: uint32(in.Uvarint())}
+		if d.items, err = rows.ReadBitmap(&in); err != nil {
+			return p, err
+		}
+		d.count = uint32(d.items.GetCardinality())
+		p.dense = append(p.dense, d)
+	}
+	var last pair
+	for in.More() {
+		if step := in.Uvarint(); step&1 == 0 {
+			last += pair(step >> 1)
+		} else {
+			last = pairOf(last.term()+uint32(step>>1), last.ordinal()+uint32(in.Varint()))
+		}
+		p.sparse = append(p.sparse, last)
+	}
+	return p, in.Err()
+}

@@ -1,0 +1,130 @@
+// Package stripe is the state machine of stripes. A stripe is a run of consecutive
+// ordinals: it holds each item's card, and each term's postings over those items.
+//
+// The postings are exactly those of the cards, at every log index, so a query
+// evaluated here sees each item at one version.
+package stripe
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tagshard/tagshard/internal/codec"
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/record"
+	"github.com/tagshard/tagshard/shard/mark"
+	"github.com/tagshard/tagshard/shard/rows"
+	"github.com/tagshard/tagshard/shard/tag"
+)
+
+type pageKey struct{ namespace, page uint32 }
+
+type postingsKey struct{ namespace, stripe, bucket uint32 }
+
+// Stripes holds the stripes of a group's slots.
+type Stripes struct {
+	pages                *rows.Table[pageKey, page]
+	postings             *rows.Table[postingsKey, postings]
+	changes              *mark.Outbox
+	stripeBits, pageBits uint32
+
+	// Scratch space for Store, which runs alone.
+	card               record.Card
+	oldTerms, newTerms []uint32
+}
+
+// New adds the stripe tables to a store.
+func New(store *rows.Store, changes *mark.Outbox, stripeBits uint32) *Stripes {
+	pageBits := min(stripeBits, maxPageBits)
+	return &Stripes{
+		changes: changes, stripeBits: stripeBits, pageBits: pageBits,
+		pages: rows.NewTable(store, rows.Format[pageKey, page]{
+			AppendKey: func(dst []byte, k pageKey) []byte {
+				slot := place.Stripe(k.namespace, k.page>>(stripeBits-pageBits))
+				return rows.AppendKey(dst, slot, rows.CardPage, k.namespace, k.page)
+			},
+			Append: func(dst []byte, p *page) []byte { return append(dst, *p...) },
+			Decode: decodePage,
+			Bytes:  func(p *page) int { return cap(*p) },
+		}),
+		postings: rows.NewTable(store, rows.Format[postingsKey, postings]{
+			AppendKey: func(dst []byte, k postingsKey) []byte {
+				return rows.AppendKey(dst, place.Stripe(k.namespace, k.stripe), rows.Postings, k.namespace, k.stripe, k.bucket)
+			},
+			Append: appendPostings,
+			Decode: decodePostings,
+			Bytes:  (*postings).bytes,
+		}),
+	}
+}
+
+// arrival is a card on its way into its page.
+type arrival struct {
+	namespace, ordinal uint32
+	order              int
+	card               []byte
+}
+
+// Store takes in the cards that marks carry. Each replaces the item's old card,
+// and the difference between the two updates the postings and goes to the homes.
+func (s *Stripes) Store(marks []mark.Mark) {
+	arrivals := make([]arrival, len(marks))
+	for i, m := range marks {
+		in := codec.NewReader(m.Payload)
+		namespace := uint32(in.Uvarint())
+		arrivals[i] = arrival{namespace, record.OrdinalOf(in.Rest()), i, in.Rest()}
+	}
+	// Sorted, a bulk load packs each page once and appends to its postings.
+	slices.SortFunc(arrivals, func(a, b arrival) int {
+		return cmp.Or(cmp.Compare(pairOf(a.namespace, a.ordinal), pairOf(b.namespace, b.ordinal)), a.order-b.order)
+	})
+	for len(arrivals) > 0 {
+		key := s.pageOf(arrivals[0].namespace, arrivals[0].ordinal)
+		s.pages.Update(key, func(p *page) {
+			cards := p.cards()
+			for ; len(arrivals) > 0 && s.pageOf(arrivals[0].namespace, arrivals[0].ordinal) == key; arrivals = arrivals[1:] {
+				s.replace(&cards[s.indexInPage(arrivals[0].ordinal)], arrivals[0])
+			}
+			*p = packPage(&cards)
+		})
+	}
+}
+
+func (s *Stripes) pageOf(namespace, ordinal uint32) pageKey {
+	return pageKey{namespace, ordinal >> s.pageBits}
+}
+
+func (s *Stripes) indexInPage(ordinal uint32) uint32 { return ordinal & (1<<s.pageBits - 1) }
+
+func (s *Stripes) replace(card *[]byte, next arrival) {
+	rows.Must(s.card.Decode(*card))
+	s.oldTerms = s.card.AppendTerms(s.oldTerms[:0], next.namespace)
+	if s.card.Decode(next.card) != nil {
+		return // no item slot makes such a card, and every replica skips it alike
+	}
+	s.newTerms = s.card.AppendTerms(s.newTerms[:0], next.namespace)
+	if *card = next.card; !s.card.Exists {
+		*card = nil
+	}
+	s.postMissing(s.oldTerms, s.newTerms, next, false)
+	s.postMissing(s.newTerms, s.oldTerms, next, true)
+}
+
+// postMissing adds the item to, or removes it from, each of terms that is not among others.
+func (s *Stripes) postMissing(terms, others []uint32, item arrival, added bool) {
+	stripe := item.ordinal >> s.stripeBits
+	from := place.Stripe(item.namespace, stripe)
+	for _, term := range terms {
+		if slices.Contains(others, term) {
+			continue
+		}
+		s.postings.Update(postingsKey{item.namespace, stripe, term % buckets}, func(p *postings) {
+			if added {
+				p.add(term, item.ordinal)
+			} else {
+				p.remove(term, item.ordinal)
+			}
+		})
+		s.changes.Add(from, place.Home(term), tag.Change{Term: term, Ordinal: item.ordinal, Added: added}.Encode())
+	}
+}
