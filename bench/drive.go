@@ -1,0 +1,134 @@
+package bench
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tagshard/tagshard/bench/workload"
+)
+
+// samplesPerDrive is about how many answers one drive keeps for checking.
+const samplesPerDrive = 512
+
+// drive is one span of time in which callers send operations.
+type drive struct {
+	target   target
+	workload *workload.Workload
+	draw     func(*rand.Rand) (workload.Operation, error)
+	seed     uint64
+	callers  int
+	rate     int
+	duration time.Duration
+
+	start time.Time
+	turns atomic.Int64 // of the fixed-rate schedule, taken so far
+}
+
+// tally is what callers observed.
+type tally struct {
+	latency histogram
+	samples []sample
+}
+
+type sample struct {
+	op     workload.Operation
+	answer *workload.Answer
+}
+
+// run returns once every operation that it started has been answered. The
+// first error ends it.
+func (d *drive) run(ctx context.Context) (tally, error) {
+	tallies := make([]tally, d.callers)
+	for i := range tallies {
+		tallies[i].latency = newHistogram()
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	d.start = time.Now()
+	for i := range tallies {
+		group.Go(func() error { return d.call(ctx, i, &tallies[i]) })
+	}
+	err := group.Wait()
+	total := tally{latency: newHistogram()}
+	for _, t := range tallies {
+		total.latency.Merge(t.latency.Histogram)
+		total.samples = append(total.samples, t.samples...)
+	}
+	return total, err
+}
+
+// call is the life of one caller.
+func (d *drive) call(ctx context.Context, index int, t *tally) error {
+	c := caller{target: d.target, workload: d.workload}
+	random := rand.New(rand.NewPCG(d.seed, uint64(index)))
+	// Callers take turns to keep an answer, so that samples cover the whole span.
+	sampleGap := d.duration / samplesPerDrive
+	nextSample := sampleGap * time.Duration(index)
+	for {
+		began, ok := d.awaitTurn(ctx)
+		if !ok {
+			return ctx.Err()
+		}
+		op, err := d.draw(random)
+		if err != nil {
+			return err
+		}
+		var answer *workload.Answer
+		if op.Kind != workload.Attach && began >= nextSample {
+			answer = new(workload.Answer)
+			t.samples = append(t.samples, sample{op, answer})
+			nextSample += sampleGap * time.Duration(d.callers)
+		}
+		if err := c.do(ctx, op, answer); err != nil {
+			return err
+		}
+		t.latency.record(time.Since(d.start) - began)
+	}
+}
+
+// awaitTurn waits until the next operation is due, and returns that moment as
+// an offset from the start. At a fixed rate the moment may be long past:
+// timing from it charges a stall to every operation that the stall delayed.
+func (d *drive) awaitTurn(ctx context.Context) (due time.Duration, ok bool) {
+	now := time.Since(d.start)
+	if d.rate == 0 || now >= d.duration {
+		return now, now < d.duration
+	}
+	turn := d.turns.Add(1) - 1
+	if turn >= d.scheduled() {
+		return 0, false
+	}
+	due = time.Duration(float64(turn) / float64(d.rate) * float64(time.Second))
+	// Sleeping in slices notices cancellation without a timer for each operation.
+	for ; now < due; now = time.Since(d.start) {
+		if ctx.Err() != nil {
+			return 0, false
+		}
+		time.Sleep(min(due-now, 100*time.Millisecond))
+	}
+	return due, true
+}
+
+// scheduled returns how many operations a fixed rate calls for.
+func (d *drive) scheduled() int64 {
+	return int64(math.Ceil(float64(d.rate) * float64(d.duration) / float64(time.Second)))
+}
+
+// histogram holds durations of up to an hour, to 1% or a microsecond.
+type histogram struct{ *hdrhistogram.Histogram }
+
+func newHistogram() histogram { return histogram{hdrhistogram.New(1, time.Hour.Microseconds(), 2)} }
+
+func (h histogram) record(d time.Duration) {
+	_ = h.RecordValue(min(d, time.Hour).Microseconds()) // fails only out of range
+}
+
+func (h histogram) percentiles() *Percentiles {
+	ms := func(percentile float64) float64 { return float64(h.ValueAtPercentile(percentile)) / 1000 }
+	return &Percentiles{Samples: h.TotalCount(), P50: ms(50), P90: ms(90), P99: ms(99), P999: ms(99.9), Max: ms(100)}
+}
