@@ -42,7 +42,11 @@ func (c *Client) Batch(ctx context.Context, items []BatchItem, opts ...WriteOpti
 	})}
 	result, err := c.writeUnversioned(ctx, &api.Call{Operation: &api.Call_WriteBatch{WriteBatch: batch}}, opts)
 	entries := convert(result.GetBatch().GetResults(), func(m *api.BatchResult_Entry) BatchEntry {
-		return BatchEntry{ID: m.ContentId, Applied: m.Applied, Err: errorFrom(m.Error)}
+		entry := BatchEntry{ID: m.ContentId, Applied: m.Applied}
+		if m.Error != nil {
+			entry.Err = errorFrom(m.Error)
+		}
+		return entry
 	})
 	return BatchResult{Entries: entries, Token: result.GetBatch().GetToken()}, err
 }

@@ -85,8 +85,8 @@ func (c *Client) attempt(ctx context.Context, deadline time.Time, access access,
 	if err := result.UnmarshalVTUnsafe(bytes.Clone(answer)); err != nil {
 		return nil, newError(problem.Internal, "decode the answer: "+err.Error(), err)
 	}
-	if p := result.Problem; p != nil {
-		return nil, newError(problem.Code(p.Code), p.Detail, nil)
+	if result.Problem != nil {
+		return nil, errorFrom(result.Problem)
 	}
 	if call.WroteElsewhere {
 		c.session.cover(strays)

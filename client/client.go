@@ -90,12 +90,23 @@ func New(addrs []string, opts ...Option) (*Client, error) {
 		}
 		shared.servers = append(shared.servers, server)
 		openers = append(openers, func(ctx context.Context) (callstream.Stream, error) {
-			return api.NewTagshardClient(server).Calls(ctx)
+			return openCalls(ctx, server)
 		})
 	}
 	shared.calls = callstream.NewClient(openers...)
 	base := Client{link: shared, settings: settings{readYourWrites: true}}
 	return base.With(opts...), nil
+}
+
+func openCalls(ctx context.Context, server *grpc.ClientConn) (callstream.Stream, error) {
+	stream, err := api.NewTagshardClient(server).Calls(ctx)
+	if err != nil {
+		// The usual failure is the dialer's, which gRPC buries under three prefixes.
+		if _, reason, ok := strings.Cut(err.Error(), "Error while dialing: "); ok {
+			err = errors.New(strings.TrimSuffix(reason, `"`))
+		}
+	}
+	return stream, err
 }
 
 // With returns a view of the client with other options, such as another

@@ -76,10 +76,6 @@ func newError(code problem.Code, detail string, cause error) *Error {
 	return &Error{Code: string(code), Detail: detail, cause: cause}
 }
 
-// errorFrom returns nil for a nil problem.
-func errorFrom(p *api.Problem) error {
-	if p == nil {
-		return nil
-	}
-	return &Error{Code: p.Code, Detail: p.Detail}
+func errorFrom(p *api.Problem) *Error {
+	return &Error{Code: p.GetCode(), Detail: p.GetDetail()}
 }

@@ -28,8 +28,7 @@ type ImportSummary struct {
 type BadLine struct {
 	// Line counts from 1.
 	Line int64
-	// Err is an [*Error].
-	Err error
+	Err  *Error
 }
 
 // Import reads JSON Lines from r, creates the items in that order, and adds to
@@ -72,7 +71,10 @@ func (c *Client) Import(ctx context.Context, r io.Reader) (ImportSummary, error)
 		return BadLine{Line: bad.Line, Err: errorFrom(bad.Error)}
 	})
 	summary := ImportSummary{Items: m.GetItems(), Taggings: m.GetTaggings(), Failed: m.GetFailed(), BadLines: badLines, Token: m.GetToken()}
-	return summary, errorFrom(result.Problem)
+	if result.Problem != nil {
+		return summary, errorFrom(result.Problem)
+	}
+	return summary, nil
 }
 
 func importCutShort(cause error) error {
