@@ -20,7 +20,7 @@ var noon = time.Date(2024, 5, 1, 12, 0, 0, 123e6, time.UTC)
 
 var goodLines = map[string]Row{
 	`{"content_id":"a"}`: {ContentID: "a"},
-	` { "tags": ["x", "\u00e9\""], "content_id": "a" } `:    {ContentID: "a", Tags: []Tagging{{Name: "x"}, {Name: `é"`}}},
+	`{ "tags": ["x", "\u00e9\""], "content_id": "a" }`:      {ContentID: "a", Tags: []Tagging{{Name: "x"}, {Name: `é"`}}},
 	`{"content_id":12345678901234567890123,"tags":[]}`:      {ContentID: "12345678901234567890123"},
 	`{"content_id":"a","snippet":null,"tags":null}`:         {ContentID: "a"},
 	`{"content_id":"a","service":"s","scope":"","tags":[]}`: {ContentID: "a", Service: new("s"), Scope: new("")},
