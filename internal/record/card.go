@@ -19,12 +19,18 @@ func (c *Card) Decode(data []byte) error {
 		c.ID = ""
 		return c.Record.Decode(nil)
 	}
-	in := codec.NewReader(data)
-	c.ID = in.String()
-	if err := in.Err(); err != nil {
+	id, record, err := SplitCard(data)
+	if c.ID = id; err != nil {
 		return err
 	}
-	return c.Record.Decode(in.Rest())
+	return c.Record.Decode(record)
+}
+
+// SplitCard reverses AppendCard.
+func SplitCard(card []byte) (id string, record []byte, err error) {
+	in := codec.NewReader(card)
+	id = in.String()
+	return id, in.Rest(), in.Err()
 }
 
 // WithoutTags returns the prefix of an encoded card that decodes to it with no tags.

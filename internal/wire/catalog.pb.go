@@ -401,6 +401,7 @@ type ListTags struct {
 	Prefix        string                 `protobuf:"bytes,2,opt,name=prefix,proto3" json:"prefix,omitempty"`
 	After         string                 `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
 	Limit         uint32                 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	Skip          uint64                 `protobuf:"varint,5,opt,name=skip,proto3" json:"skip,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -459,6 +460,13 @@ func (x *ListTags) GetAfter() string {
 func (x *ListTags) GetLimit() uint32 {
 	if x != nil {
 		return x.Limit
+	}
+	return 0
+}
+
+func (x *ListTags) GetSkip() uint64 {
+	if x != nil {
+		return x.Skip
 	}
 	return 0
 }
@@ -603,12 +611,13 @@ const file_internal_wire_catalog_proto_rawDesc = "" +
 	"\tFindTerms\x12)\n" +
 	"\x05terms\x18\x01 \x03(\v2\x13.tagshard.wire.TermR\x05terms\"8\n" +
 	"\vCreateTerms\x12)\n" +
-	"\x05terms\x18\x01 \x03(\v2\x13.tagshard.wire.TermR\x05terms\"l\n" +
+	"\x05terms\x18\x01 \x03(\v2\x13.tagshard.wire.TermR\x05terms\"\x80\x01\n" +
 	"\bListTags\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x16\n" +
 	"\x06prefix\x18\x02 \x01(\tR\x06prefix\x12\x14\n" +
 	"\x05after\x18\x03 \x01(\tR\x05after\x12\x14\n" +
-	"\x05limit\x18\x04 \x01(\rR\x05limit\"B\n" +
+	"\x05limit\x18\x04 \x01(\rR\x05limit\x12\x12\n" +
+	"\x04skip\x18\x05 \x01(\x04R\x04skip\"B\n" +
 	"\fTakeOrdinals\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05countB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"

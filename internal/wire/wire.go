@@ -57,3 +57,8 @@ func (l *Layout) SlotsOf(group uint32) place.Set {
 	}
 	return slots
 }
+
+// AnyReplicaMayAnswer reports whether the request reads the index, and so needs no leader.
+func (r *Request) AnyReplicaMayAnswer() bool {
+	return r.GetReadHomes() != nil || r.GetSearchStripes() != nil
+}

@@ -539,7 +539,7 @@ type Reply struct {
 	Edits []*EditResult          `protobuf:"bytes,1,rep,name=edits,proto3" json:"edits,omitempty"`
 	// Records or cards.
 	Rows [][]byte `protobuf:"bytes,2,rep,name=rows,proto3" json:"rows,omitempty"`
-	// Counts; or, for a flush, the last sequence of each of its slots.
+	// Counts; or, for a flush, the last sequence of its slots, indexed by slot.
 	Numbers []uint64 `protobuf:"varint,3,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
 	// A barrier's index, or the first ordinal taken.
 	Number uint64  `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`

@@ -78,9 +78,14 @@ func (c *Catalog) ListTags(list *wire.ListTags) *wire.Reply {
 	if start >= end {
 		return reply
 	}
+	var skipped uint64
 	for _, number := range c.Scan(c.numberKey(list.Namespace, wire.Term_TAG, start), c.numberKey(list.Namespace, wire.Term_TAG, end)) {
 		if len(reply.Terms) == int(list.Limit) {
 			break
+		}
+		if skipped < list.Skip {
+			skipped++
+			continue
 		}
 		reply.Terms = append(reply.Terms, c.find(c.Space, &wire.Term{Number: decodeNumber(number)}))
 	}

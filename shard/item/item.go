@@ -58,7 +58,9 @@ func (s *Items) NeedsOrdinal(write *wire.WriteItems, edit *wire.Edit) bool {
 // Try returns what an edit would result in, and changes nothing.
 func (s *Items) Try(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult {
 	var e editor
-	result, _ := e.edit(s.Read(write.Namespace, edit.Id), write, edit)
+	stored := s.Read(write.Namespace, edit.Id)
+	result, _ := e.edit(stored, write, edit)
+	s.complete(result, place.Item(write.Namespace, edit.Id), write, stored)
 	return result
 }
 
@@ -80,12 +82,17 @@ func (s *Items) Write(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult 
 		item.Version++
 		stored = s.store(slot, k, item)
 	}
+	s.complete(result, slot, write, stored)
+	s.keepReceipt(slot, write, edit, result)
+	return result
+}
+
+// complete gives even a no-op the slot's last sequence: the state that it found may not be indexed yet.
+func (s *Items) complete(result *wire.EditResult, slot place.Slot, write *wire.WriteItems, stored []byte) {
+	result.Sequence = s.cards.Last(slot)
 	if write.WantRecords {
 		result.Record = stored
 	}
-	result.Sequence = s.cards.Last(slot)
-	s.keepReceipt(slot, write, edit, result)
-	return result
 }
 
 // store saves an item and queues its card. It returns the encoded record.

@@ -19,7 +19,6 @@ func (b Batch) Set(key, value []byte) { Must(b.batch.Set(key, value, nil)) }
 // Write applies the log entry at index: what write stores becomes visible
 // together with the index. It becomes durable at the next Flush.
 func (s *Space) Write(index uint64, write func(Batch)) {
-	defer s.Advanced.Notify()
 	s.Lock.Lock()
 	defer s.Lock.Unlock()
 	b := Batch{s.db.pebble.NewIndexedBatch()}

@@ -14,11 +14,14 @@ package rows
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tagshard/tagshard/internal/pebblelog"
 )
 
 // DB is the database that a node's replicas share.
@@ -33,11 +36,11 @@ type DB struct {
 
 // Open opens or creates the database in dir. Pebble's block cache and the cached
 // rows share memoryBytes.
-func Open(fs vfs.FS, dir string, memoryBytes int64, logger pebble.Logger) (*DB, error) {
+func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, error) {
 	blockCacheBytes := memoryBytes * 3 / 10
 	options := &pebble.Options{
 		FS:                 fs,
-		Logger:             logger,
+		Logger:             pebblelog.Logger{Log: logger.With("store", "state"), Fatal: Must},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		DisableWAL:         true,
 		CacheSize:          blockCacheBytes,

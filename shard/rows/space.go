@@ -14,15 +14,12 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/tagshard/tagshard/internal/codec"
-	"github.com/tagshard/tagshard/internal/event"
 )
 
 // Space is one replica's keys. The bare prefix is the key of the applied index.
 type Space struct {
 	// Lock is held exclusively to apply an entry, and shared to read a consistent view.
 	Lock sync.RWMutex
-	// Advanced is notified after the applied index changes.
-	Advanced event.Signal
 
 	db      *DB
 	span    pebble.KeyRange
@@ -114,7 +111,6 @@ func (s *Space) Restore(r io.Reader) error {
 			return err
 		}
 	}
-	defer s.Advanced.Notify()
 	s.Lock.Lock()
 	defer s.Lock.Unlock()
 	if err := tables.commit(&s.span); err != nil {

@@ -64,7 +64,6 @@ func (s *Store) Close() {
 // with the lock held.
 func (s *Store) Change(index uint64, entryBytes int, change func()) {
 	defer s.db.budget.trim()
-	defer s.Advanced.Notify()
 	s.Lock.Lock()
 	defer s.Lock.Unlock()
 	change()

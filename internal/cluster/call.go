@@ -1,0 +1,108 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/tagshard/tagshard/internal/event"
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/wire"
+)
+
+// Error is the failure of a request that is not worth, or has no time for, another try.
+type Error struct {
+	Group uint32
+	// Last is why the last try failed.
+	Last *wire.Refusal
+	// MayHaveApplied says that some try left the outcome of a command unknown.
+	MayHaveApplied bool
+}
+
+func (e *Error) Error() string {
+	if e.Group == place.Catalog {
+		return "the catalog: " + e.Last.Detail
+	}
+	return fmt.Sprintf("shard group %d: %s", e.Group, e.Last.Detail)
+}
+
+// Call sends a request to its group. Every command is safe to repeat. Its error is an *Error.
+func (c *Cluster) Call(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
+	return retry(ctx, c, request, Peer.Call)
+}
+
+// ReadHomes is Call for a request whose op is ReadHomes.
+func (c *Cluster) ReadHomes(ctx context.Context, request *wire.Request) ([]wire.Home, error) {
+	return retry(ctx, c, request, Peer.ReadHomes)
+}
+
+func retry[T any](ctx context.Context, c *Cluster, request *wire.Request,
+	send func(Peer, context.Context, *wire.Request) (T, error),
+) (answer T, err error) {
+	mayHaveApplied := false
+	var discovery *route // stands in for the catalog's route until there is a layout
+	for try := 0; ; try++ {
+		to := c.view.Load().routes[request.Group]
+		if to == nil {
+			to = c.discover(request.Group, &discovery)
+		}
+		guess, replica := to.leader.Load(), ""
+		switch {
+		case try == 0 && to.local && request.AnyReplicaMayAnswer():
+			guess, replica = -1, c.self
+		case len(to.replicas) > 0:
+			replica = to.replicas[guess]
+		}
+		if peer := c.members.Peer(replica); peer == nil {
+			err = wire.Refuse(wire.Refusal_UNAVAILABLE, "no replica is reachable")
+		} else if answer, err = send(peer, ctx, request); err == nil {
+			return answer, nil
+		}
+		refusal := wire.RefusalOf(err)
+		mayHaveApplied = mayHaveApplied || refusal.Reason == wire.Refusal_OUTCOME_UNKNOWN
+		if !to.redirect(guess, refusal) || backOff(ctx, try-len(to.replicas)+1) != nil {
+			return answer, &Error{Group: request.Group, Last: refusal, MayHaveApplied: mayHaveApplied}
+		}
+	}
+}
+
+func (c *Cluster) discover(group uint32, kept **route) *route {
+	var replicas []string
+	if group == place.Catalog {
+		replicas = c.members.CatalogReplicas()
+	}
+	if *kept == nil || !slices.Equal((*kept).replicas, replicas) {
+		*kept = &route{replicas: replicas}
+	}
+	return *kept
+}
+
+// redirect learns from the refusal of the replica at guess, and reports whether to try again.
+func (r *route) redirect(guess int32, refusal *wire.Refusal) bool {
+	switch refusal.Reason {
+	case wire.Refusal_BUSY:
+		return true
+	case wire.Refusal_NOT_LEADER, wire.Refusal_UNAVAILABLE, wire.Refusal_OUTCOME_UNKNOWN:
+		if len(r.replicas) > 0 {
+			next := int32(slices.Index(r.replicas, refusal.Leader))
+			if next < 0 {
+				next = (guess + 1) % int32(len(r.replicas))
+			}
+			r.leader.CompareAndSwap(guess, next)
+		}
+		return true
+	default:
+		return false
+	}
+}
+
+// backOff waits longer after each failure, counted from zero. Before that it does not wait.
+func backOff(ctx context.Context, failures int) error {
+	if failures < 0 {
+		return ctx.Err()
+	}
+	longest := time.Millisecond << min(failures, 5)
+	return event.Sleep(ctx, longest/2+rand.N(longest/2))
+}

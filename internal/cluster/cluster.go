@@ -1,0 +1,97 @@
+// Package cluster gets a request to the replica that can answer it, for routers
+// and nodes alike. It caches the layout and each group's leader, and retries across
+// elections and moves until the request's deadline. What it caches is only a hint:
+// a replica refuses a request that is not its to answer.
+package cluster
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tagshard/tagshard/internal/event"
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/wire"
+)
+
+// Peer is a node, in this process or another. Its errors are *wire.Refusal.
+type Peer interface {
+	Call(ctx context.Context, request *wire.Request) (*wire.Reply, error)
+	// ReadHomes answers a request whose op is ReadHomes.
+	ReadHomes(ctx context.Context, request *wire.Request) ([]wire.Home, error)
+}
+
+// Members finds nodes by the id that their replicas have in Raft.
+type Members interface {
+	// Peer returns nil for a node that is not known to be up.
+	Peer(id string) Peer
+	// CatalogReplicas says where to ask for the first layout.
+	CatalogReplicas() []string
+}
+
+// Cluster is one process's view of the cluster.
+type Cluster struct {
+	// LayoutChanged is notified after a newer layout is learned.
+	LayoutChanged event.Signal
+
+	self    string
+	members Members
+	view    atomic.Pointer[view]
+	mu      sync.Mutex // held to replace the view
+}
+
+type view struct {
+	layout *wire.Layout
+	routes map[uint32]*route
+}
+
+// route is the way to one group.
+type route struct {
+	replicas []string
+	local    bool
+	leader   atomic.Int32 // an index into replicas: the best guess
+}
+
+// New returns a view through members. Self is the id of the node in this process, if there is one.
+func New(self string, members Members) *Cluster {
+	c := &Cluster{self: self, members: members}
+	c.view.Store(&view{})
+	return c
+}
+
+// Known returns the cached layout, or nil.
+func (c *Cluster) Known() *wire.Layout { return c.view.Load().layout }
+
+// Layout returns the cached layout, or else asks the catalog for it.
+func (c *Cluster) Layout(ctx context.Context) (*wire.Layout, error) {
+	if layout := c.Known(); layout != nil {
+		return layout, nil
+	}
+	err := c.Refresh(ctx)
+	return c.Known(), err
+}
+
+// Refresh asks the catalog for the layout.
+func (c *Cluster) Refresh(ctx context.Context) error {
+	reply, err := c.Call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_ReadLayout{ReadLayout: &wire.Empty{}}})
+	if err == nil {
+		c.Learn(reply.Layout)
+	}
+	return err
+}
+
+// Learn caches a layout, unless a newer one is cached.
+func (c *Cluster) Learn(layout *wire.Layout) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if layout.GetEpoch() <= c.Known().GetEpoch() {
+		return
+	}
+	next := &view{layout: layout, routes: map[uint32]*route{}}
+	for _, group := range layout.Groups {
+		next.routes[group.Id] = &route{replicas: group.Replicas, local: slices.Contains(group.Replicas, c.self)}
+	}
+	c.view.Store(next)
+	c.LayoutChanged.Notify()
+}

@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/wire"
+)
+
+// Work says what a scatter's requests spend their time on.
+type Work bool
+
+const (
+	// Waiting is for commits and barriers: groups are always asked in parallel.
+	Waiting Work = false
+	// Reading is for reads of the index. Local replicas are asked in turn, since
+	// most answer in less time than it takes to hand work to another goroutine.
+	Reading Work = true
+)
+
+// share is the keys that one group owns, and the outcome of asking it.
+type share struct {
+	group uint32
+	keys  []int
+	err   error
+}
+
+// Scatter calls ask once for each group that owns any of the keys 0 to count-1,
+// with that group's keys in ascending order, and possibly in parallel. Keys that
+// a group refuses as not its own are asked again under a newer layout. It fails
+// if any group does, so that an answer is never silently partial.
+func (c *Cluster) Scatter(ctx context.Context, work Work, count int, slotOf func(key int) place.Slot,
+	ask func(group uint32, keys []int) error,
+) error {
+	if _, err := c.Layout(ctx); err != nil {
+		return err
+	}
+	keys := make([]int, count)
+	for key := range keys {
+		keys[key] = key
+	}
+	mayHaveApplied := false
+	for try := 0; ; try++ {
+		current := c.view.Load()
+		shares := divide(current.layout, keys, slotOf)
+		current.askAll(work, shares, ask)
+
+		var moved, failed error
+		keys = nil
+		for _, s := range shares {
+			if s.err == nil {
+				continue
+			}
+			refused, _ := errors.AsType[*Error](s.err)
+			mayHaveApplied = mayHaveApplied || refused != nil && refused.MayHaveApplied
+			if refused != nil && refused.Last.Reason == wire.Refusal_WRONG_GROUP {
+				moved, keys = s.err, append(keys, s.keys...)
+			} else {
+				failed = s.err
+			}
+		}
+		if failed != nil || moved == nil || backOff(ctx, try-1) != nil || c.Refresh(ctx) != nil {
+			err := cmp.Or(failed, moved)
+			if refused, ok := errors.AsType[*Error](err); ok {
+				refused.MayHaveApplied = mayHaveApplied
+			}
+			return err
+		}
+		slices.Sort(keys)
+	}
+}
+
+func divide(layout *wire.Layout, keys []int, slotOf func(int) place.Slot) []share {
+	if len(keys) == 1 {
+		return []share{{group: layout.Owners[slotOf(keys[0])], keys: keys}}
+	}
+	shares := make([]share, 0, min(len(keys), len(layout.Groups)))
+	for _, key := range keys {
+		group := layout.Owners[slotOf(key)]
+		i := slices.IndexFunc(shares, func(s share) bool { return s.group == group })
+		if i < 0 {
+			i, shares = len(shares), append(shares, share{group: group, keys: make([]int, 0, min(len(keys), 16))})
+		}
+		shares[i].keys = append(shares[i].keys, key)
+	}
+	return shares
+}
+
+func (v *view) askAll(work Work, shares []share, ask func(uint32, []int) error) {
+	inTurn := func(i int) bool { return i == 0 || work == Reading && v.routes[shares[i].group].local }
+	var others *sync.WaitGroup
+	for i := range shares {
+		if s := &shares[i]; !inTurn(i) {
+			if others == nil {
+				others = new(sync.WaitGroup)
+				defer others.Wait()
+			}
+			others.Go(func() { s.err = ask(s.group, s.keys) })
+		}
+	}
+	for i := range shares {
+		if s := &shares[i]; inTurn(i) {
+			s.err = ask(s.group, s.keys)
+		}
+	}
+}

@@ -1,0 +1,168 @@
+// Package node hosts replicas: it joins each group's state machine to its Raft log,
+// answers routers and other nodes, and runs the relay of the groups that it leads.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/node/relay"
+	"github.com/tagshard/tagshard/raftlog"
+	"github.com/tagshard/tagshard/shard"
+	"github.com/tagshard/tagshard/shard/catalog"
+	"github.com/tagshard/tagshard/shard/rows"
+)
+
+// DefaultMemoryBytes is the default of Config.MemoryBytes.
+const DefaultMemoryBytes = 1 << 30
+
+// Config says where a node keeps its data.
+type Config struct {
+	Dir string
+	// FS is the disk unless it is set.
+	FS vfs.FS
+	// MemoryBytes is the budget for cached and changed rows, and Pebble's block cache.
+	MemoryBytes int64
+	// StripeBits makes a new cluster's stripes 2^StripeBits ordinals long. Tests lower it from 16.
+	StripeBits uint32
+	Logger     *slog.Logger
+}
+
+// Node is a running node.
+type Node struct {
+	id      string // of its replicas, in Raft
+	config  Config
+	cluster *cluster.Cluster
+	failed  chan error
+
+	dirLock io.Closer
+	logs    *raftlog.Store
+	state   *rows.DB
+	catalog *catalog.Catalog
+
+	hosting  sync.Mutex // held to replace replicas
+	replicas atomic.Pointer[map[uint32]*replica]
+
+	// serving is held, shared, by every call, and for good by Close.
+	serving    sync.RWMutex
+	life       context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	closeOnce  func() error
+}
+
+// replica is the node's member of one group. The catalog's has only a log.
+type replica struct {
+	log   *raftlog.Replica
+	shard *shard.Group
+	relay *relay.Relay
+}
+
+// openStorage returns a node that hosts nothing yet.
+func openStorage(config Config) (*Node, error) {
+	config.FS = cmp.Or(config.FS, vfs.Default)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
+	config.StripeBits = cmp.Or(config.StripeBits, 16)
+	files, dir := config.FS, config.Dir
+	if err := claimDir(files, dir); err != nil {
+		return nil, err
+	}
+	n := &Node{config: config, failed: make(chan error, 1)}
+	var err error
+	if n.dirLock, err = files.Lock(files.PathJoin(dir, "LOCK")); err != nil {
+		return nil, fmt.Errorf("locking %s: %w. Is another tagshard using it?", dir, err)
+	}
+	if n.logs, err = raftlog.OpenStore(files, files.PathJoin(dir, logDir), config.Logger); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the log: %w", err), n.dirLock.Close())
+	}
+	if n.state, err = rows.Open(files, files.PathJoin(dir, stateDir), config.MemoryBytes, config.Logger); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the state: %w", err), n.logs.Close(), n.dirLock.Close())
+	}
+	n.catalog = catalog.Open(n.state)
+	n.replicas.Store(&map[uint32]*replica{})
+	n.life, n.stop = context.WithCancel(context.Background())
+	n.closeOnce = sync.OnceValue(n.close)
+	return n, nil
+}
+
+// Cluster returns the node's view of the cluster, for a router in the same process.
+func (n *Node) Cluster() *cluster.Cluster { return n.cluster }
+
+// Failed delivers an error if the node's disk fails. The process should then stop.
+func (n *Node) Failed() <-chan error { return n.failed }
+
+func (n *Node) fail(err error) {
+	select {
+	case n.failed <- err:
+	default: // the first cause is the one to report
+	}
+}
+
+// host starts the node's replica of a group, unless it is running. A shard group needs the layout known.
+func (n *Node) host(group uint32) (*replica, error) {
+	n.hosting.Lock()
+	defer n.hosting.Unlock()
+	if r := (*n.replicas.Load())[group]; r != nil {
+		return r, nil
+	}
+	r, logger := &replica{}, n.config.Logger.With("group", group)
+	var machine raftlog.StateMachine = n.catalog
+	if group != place.Catalog {
+		r.shard = shard.Open(n.state, group, n.cluster.Known().StripeBits)
+		machine = r.shard
+	}
+	var err error
+	r.log, err = raftlog.Open(raftlog.Config{
+		Group: group, ID: n.id, Store: n.logs, Machine: machine, Logger: logger, Fatal: n.fail,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("opening group %d: %w", group, err)
+	}
+	if r.shard != nil {
+		r.relay = relay.New(group, r.shard, r.log, n.cluster, logger)
+		n.background.Go(func() { r.relay.Run(n.life) })
+	}
+	replicas := maps.Clone(*n.replicas.Load())
+	replicas[group] = r
+	n.replicas.Store(&replicas)
+	return r, nil
+}
+
+// found starts the node's replica of a group and, if the group is new, makes it that of a new Raft cluster.
+func (n *Node) found(group *wire.Layout_Group) error {
+	r, err := n.host(group.Id)
+	if err != nil {
+		return err
+	}
+	if err := r.log.Bootstrap(group.Replicas); !errors.Is(err, raftlog.ErrBootstrapped) {
+		return err
+	}
+	return nil
+}
+
+// Close stops the node, after a checkpoint of each replica.
+func (n *Node) Close() error { return n.closeOnce() }
+
+func (n *Node) close() error {
+	n.stop()
+	n.background.Wait()
+	var errs []error
+	for _, r := range *n.replicas.Load() {
+		errs = append(errs, r.log.Close())
+	}
+	n.serving.Lock()
+	return errors.Join(append(errs, n.state.Close(), n.logs.Close(), n.dirLock.Close())...)
+}

@@ -1,0 +1,130 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/raftlog"
+	"github.com/tagshard/tagshard/shard/mark"
+)
+
+// catchUpWait is how long a read waits for a replica to apply its minimum index, before it tries another.
+const catchUpWait = 50 * time.Millisecond
+
+// Call answers a request to one of the node's replicas.
+func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
+	return serve(n, request.Group, func(r *replica) (*wire.Reply, error) {
+		switch {
+		case request.GetCommand() != nil:
+			return r.command(ctx, request.GetCommand())
+		case request.GetSearchStripes() != nil:
+			if err := r.catchUp(ctx, request.MinIndex); err != nil {
+				return nil, err
+			}
+			return r.shard.SearchStripes(request.GetSearchStripes())
+		}
+		index, err := r.log.Barrier(ctx)
+		switch {
+		case err != nil || request.GetBarrier() != nil:
+			return &wire.Reply{Number: index}, err
+		case r.shard == nil:
+			return n.readCatalog(request)
+		default:
+			return r.readShard(ctx, request)
+		}
+	})
+}
+
+// ReadHomes answers a request for homes.
+func (n *Node) ReadHomes(ctx context.Context, request *wire.Request) ([]wire.Home, error) {
+	return serve(n, request.Group, func(r *replica) ([]wire.Home, error) {
+		if err := r.catchUp(ctx, request.MinIndex); err != nil {
+			return nil, err
+		}
+		return r.shard.ReadHomes(request.GetReadHomes())
+	})
+}
+
+// serve runs answer on a group's replica, keeps the node open meanwhile, and turns errors into refusals.
+func serve[T any](n *Node, group uint32, answer func(*replica) (T, error)) (none T, err error) {
+	if !n.serving.TryRLock() {
+		return none, wire.Refuse(wire.Refusal_UNAVAILABLE, "node %s has stopped", n.id)
+	}
+	defer n.serving.RUnlock()
+	r := (*n.replicas.Load())[group]
+	if r == nil {
+		return none, wire.Refuse(wire.Refusal_UNAVAILABLE, "node %s has no replica of it", n.id)
+	}
+	answered, err := answer(r)
+	if err != nil {
+		return none, r.refusal(err)
+	}
+	return answered, nil
+}
+
+func (r *replica) refusal(err error) *wire.Refusal {
+	switch {
+	case errors.Is(err, raftlog.ErrOutcomeUnknown):
+		return wire.Refuse(wire.Refusal_OUTCOME_UNKNOWN, "a majority of its replicas did not confirm the write in time")
+	case errors.Is(err, raftlog.ErrNotLeader):
+		return &wire.Refusal{Reason: wire.Refusal_NOT_LEADER, Leader: r.log.Leader(), Detail: "it has no reachable leader"}
+	case errors.Is(err, raftlog.ErrOverloaded):
+		return wire.Refuse(wire.Refusal_OVERLOADED, "too many writes are waiting")
+	case errors.Is(err, raftlog.ErrClosed):
+		return wire.Refuse(wire.Refusal_UNAVAILABLE, "its replica has stopped")
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		return wire.Refuse(wire.Refusal_UNAVAILABLE, "it did not answer in time")
+	default:
+		return wire.RefusalOf(err)
+	}
+}
+
+// catchUp returns once a shard replica has applied index.
+func (r *replica) catchUp(ctx context.Context, index uint64) error {
+	if r.shard == nil {
+		return wire.Refuse(wire.Refusal_REJECTED, "it holds no index")
+	}
+	if r.shard.Applied() >= index {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, catchUpWait)
+	defer cancel()
+	return r.log.AwaitApplied(ctx, index)
+}
+
+func (n *Node) readCatalog(request *wire.Request) (*wire.Reply, error) {
+	switch op := request.Op.(type) {
+	case *wire.Request_ReadLayout:
+		if layout := n.catalog.Layout(); layout != nil {
+			return &wire.Reply{Layout: layout}, nil
+		}
+		return nil, wire.Refuse(wire.Refusal_BUSY, "the cluster is not initialized")
+	case *wire.Request_FindTerms:
+		return n.catalog.FindTerms(op.FindTerms), nil
+	case *wire.Request_ListTags:
+		return n.catalog.ListTags(op.ListTags), nil
+	default:
+		return nil, wire.Refuse(wire.Refusal_REJECTED, "it has no request %T", op)
+	}
+}
+
+func (r *replica) readShard(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
+	switch op := request.Op.(type) {
+	case *wire.Request_ReadItems:
+		return r.shard.ReadItems(op.ReadItems)
+	case *wire.Request_TryItems:
+		return r.shard.TryItems(op.TryItems)
+	case *wire.Request_Flush:
+		if hop := mark.Hop(op.Flush.Hop); hop < mark.Hops {
+			last, err := r.relay.Flush(ctx, hop, place.SetOf(op.Flush.Slots))
+			if err != nil {
+				return nil, err
+			}
+			return &wire.Reply{Numbers: last[:]}, nil
+		}
+	}
+	return nil, wire.Refuse(wire.Refusal_REJECTED, "it has no request %T", request.Op)
+}

@@ -1,0 +1,121 @@
+package router
+
+import (
+	"context"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/internal/record"
+	"github.com/tagshard/tagshard/internal/wire"
+)
+
+// GetItem returns an item as of its latest write. An unknown id is an item that does not exist.
+func (r *Router) GetItem(ctx context.Context, caller Caller, get *api.GetItem) (*api.Item, error) {
+	item, _, err := r.readItem(ctx, caller, get.ContentId)
+	return item, explain(err)
+}
+
+// GetItems is GetItem for each of many ids.
+func (r *Router) GetItems(ctx context.Context, caller Caller, get *api.GetItems) (*api.Items, error) {
+	if err := checkBatchSize(len(get.ContentIds)); err != nil {
+		return nil, err
+	}
+	records, err := r.readRecords(ctx, caller, get.ContentIds)
+	if err != nil {
+		return nil, explain(err)
+	}
+	items := &api.Items{Items: make([]*api.Item, len(records))}
+	for i, encoded := range records {
+		if items.Items[i], _, err = r.describe(ctx, get.ContentIds[i], encoded); err != nil {
+			return nil, explain(err)
+		}
+	}
+	return items, nil
+}
+
+// GetTagging says who attached a tag to an item, and when.
+func (r *Router) GetTagging(ctx context.Context, caller Caller, get *api.GetTagging) (*api.Tagging, error) {
+	_, stored, err := r.readItem(ctx, caller, get.ContentId)
+	if err != nil {
+		return nil, explain(err)
+	}
+	tag, err := r.findTag(ctx, caller, get.TagId)
+	if err != nil {
+		return nil, explain(err)
+	}
+	for _, tagging := range stored.Tags {
+		if tagging.Term == tag.Number {
+			return &api.Tagging{ContentId: get.ContentId, Tag: tag.Ref, User: tagging.User, AtUnixMs: tagging.AtUnixMs}, nil
+		}
+	}
+	return nil, problem.New(problem.NotFound, "item %q does not have the tag %q", get.ContentId, tag.Name)
+}
+
+func (r *Router) readItem(ctx context.Context, caller Caller, id string) (*api.Item, record.Record, error) {
+	records, err := r.readRecords(ctx, caller, []string{id})
+	if err != nil {
+		return nil, record.Record{}, err
+	}
+	return r.describe(ctx, id, records[0])
+}
+
+// readRecords returns the encoded record of each id.
+func (r *Router) readRecords(ctx context.Context, caller Caller, ids []string) ([][]byte, error) {
+	for _, id := range ids {
+		if err := checkItemID(id); err != nil {
+			return nil, err
+		}
+	}
+	records := make([][]byte, len(ids))
+	namespace, err := r.namespace(ctx, caller)
+	if namespace == 0 {
+		return records, err
+	}
+	slotOf := func(i int) place.Slot { return place.Item(namespace, ids[i]) }
+	return records, r.cluster.Scatter(ctx, cluster.Waiting, len(ids), slotOf, func(group uint32, keys []int) error {
+		read := &wire.ReadItems{Namespace: namespace, Ids: pick(ids, keys)}
+		reply, err := r.cluster.Call(ctx, &wire.Request{Group: group, Op: &wire.Request_ReadItems{ReadItems: read}})
+		for i, row := range reply.GetRows() {
+			records[keys[i]] = row
+		}
+		return err
+	})
+}
+
+// pick returns the elements at the given positions, which ascend.
+func pick[T any](all []T, positions []int) []T {
+	if len(positions) == len(all) {
+		return all
+	}
+	picked := make([]T, len(positions))
+	for i, position := range positions {
+		picked[i] = all[position]
+	}
+	return picked
+}
+
+// describe decodes a record, and gives its terms their names.
+func (r *Router) describe(ctx context.Context, id string, encoded []byte) (*api.Item, record.Record, error) {
+	stored := record.Record{Tags: make([]record.Tagging, 0, 6)}
+	if err := stored.Decode(encoded); err != nil {
+		return nil, stored, err
+	}
+	numbers := append(make([]uint32, 0, 16), stored.Service, stored.Scope)
+	for _, tag := range stored.Tags {
+		numbers = append(numbers, tag.Term)
+	}
+	terms, err := r.terms.Numbered(ctx, numbers)
+	if err != nil {
+		return nil, stored, err
+	}
+	item := &api.Item{
+		ContentId: id, Exists: stored.Exists, Version: stored.Version, Snippet: stored.Snippet,
+		Service: terms[0].GetKey(), Scope: terms[1].GetKey(), Tags: make([]*api.TagRef, len(stored.Tags)),
+	}
+	for i, tag := range terms[2:] {
+		item.Tags[i] = tag.Ref
+	}
+	return item, stored, nil
+}

@@ -1,0 +1,66 @@
+package router
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/internal/wire"
+)
+
+// cursorPrefix is the cursor's version. It also keeps a cursor from looking like a page number.
+const cursorPrefix = "c"
+
+const maxCursorBytes = 16 << 10
+
+// page says where a listing starts: at a page number, or at a cursor's position.
+type page struct {
+	number   uint64
+	position []byte
+}
+
+// bind digests what a cursor is good for: a cluster, a namespace and a request.
+func bind(layout *wire.Layout, namespace uint32, request ...[]string) uint32 {
+	var digest xxhash.Digest
+	digest.ResetWithSeed(layout.Cluster + uint64(namespace))
+	for _, part := range request {
+		for _, text := range part {
+			// Valid text holds neither of these two separators.
+			_, _ = digest.WriteString(text)
+			_, _ = digest.WriteString("\xfe")
+		}
+		_, _ = digest.WriteString("\xff")
+	}
+	return uint32(digest.Sum64())
+}
+
+func cursor(binding uint32, position []byte) string {
+	data := append(binary.BigEndian.AppendUint32(make([]byte, 0, 16), binding), position...)
+	return string(base64.RawURLEncoding.AppendEncode(append(make([]byte, 0, 24), cursorPrefix...), data))
+}
+
+func parsePage(text string, binding uint32) (page, error) {
+	if text == "" {
+		return page{number: 1}, nil
+	}
+	if number, err := strconv.ParseUint(text, 10, 64); err == nil && number > 0 {
+		return page{number: number}, nil
+	}
+	if encoded, ok := strings.CutPrefix(text, cursorPrefix); ok && len(text) <= maxCursorBytes {
+		if data, err := base64.RawURLEncoding.DecodeString(encoded); err == nil && len(data) > 4 {
+			if binary.BigEndian.Uint32(data) != binding {
+				return page{}, problem.New(problem.InvalidPage, "page is the next_page of another query, namespace or cluster")
+			}
+			return page{number: 1, position: data[4:]}, nil
+		}
+	}
+	return page{}, problem.New(problem.InvalidPage, "page %.40q is neither a number from 1 nor a next_page", text)
+}
+
+// skipped returns how many entries precede the page. No listing has 2^32 of them.
+func (p page) skipped(limit uint32) uint64 { return min(p.number-1, math.MaxUint32) * uint64(limit) }

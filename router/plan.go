@@ -1,0 +1,206 @@
+package router
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/limits"
+	"github.com/tagshard/tagshard/internal/match"
+	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/internal/query"
+	"github.com/tagshard/tagshard/internal/record"
+	"github.com/tagshard/tagshard/internal/tagname"
+	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/router/dictionary"
+)
+
+// planner turns a search's names into an expression over terms. It walks the search
+// twice in the same order: to list the names, and, once they are resolved, to build.
+type planner struct {
+	*Router
+	match.Builder
+	namespace uint32
+
+	keys     []dictionary.Key
+	displays []string // of each key that is a tag
+	entries  []*dictionary.Entry
+	// termsLeft is how many more terms the query may have. A prefix counts as its tags.
+	termsLeft int
+}
+
+// plan returns the expression of a search, and the names in it that are no tag.
+func (r *Router) plan(ctx context.Context, namespace uint32, search *api.Search) (expr *wire.Expr, unknown []string, err error) {
+	tree, err := query.Parse(search.Q)
+	if err != nil {
+		return nil, nil, err
+	}
+	p := planner{Router: r, Builder: match.Builder{All: record.AllTerm(namespace)}, namespace: namespace, termsLeft: limits.QueryTerms}
+	if err := p.listNames(tree, search); err != nil {
+		return nil, nil, err
+	}
+	if p.entries, err = r.terms.Find(ctx, p.keys); err != nil {
+		return nil, nil, err
+	}
+	if search.Scopes == nil { // a viewer with scopes may not learn which tags exist
+		unknown = p.unknownNames()
+	}
+	expr, err = p.build(ctx, tree, search)
+	if namespace == 0 {
+		expr = match.Term(0)
+	}
+	return expr, unknown, err
+}
+
+func (p *planner) listNames(tree *query.Node, search *api.Search) error {
+	if err := p.listTree(tree); err != nil {
+		return err
+	}
+	for _, names := range [...][]string{search.All, search.Any.GetValues(), search.None} {
+		for _, name := range names {
+			if err := p.listTag(name); err != nil {
+				return err
+			}
+		}
+	}
+	if search.Service != "" {
+		if err := p.listLabel(wire.Term_SERVICE, "the service", search.Service); err != nil {
+			return err
+		}
+	}
+	for _, scope := range search.Scopes.GetValues() {
+		if err := p.listLabel(wire.Term_SCOPE, "a scope", scope); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) listTree(node *query.Node) error {
+	if node == nil {
+		return nil
+	}
+	if node.Op == query.Name {
+		return p.listTag(node.Text)
+	}
+	for _, child := range node.Children {
+		if err := p.listTree(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) listTag(raw string) error {
+	name, err := tagname.Parse(raw)
+	if err != nil {
+		return err
+	}
+	p.keys, p.displays = append(p.keys, dictionary.Key{Namespace: p.namespace, Text: name.Key}), append(p.displays, name.Display)
+	return p.spend(1)
+}
+
+func (p *planner) listLabel(kind wire.Term_Kind, what, text string) error {
+	if err := checkText(what, text, limits.LabelBytes); err != nil {
+		return err
+	}
+	p.keys = append(p.keys, dictionary.Key{Namespace: p.namespace, Kind: kind, Text: text})
+	return p.spend(1)
+}
+
+func (p *planner) spend(terms int) error {
+	if p.termsLeft -= terms; p.termsLeft < 0 {
+		return problem.New(problem.LimitExceeded, "the query has more than %d terms, counting every tag of a prefix", limits.QueryTerms)
+	}
+	return nil
+}
+
+// unknownNames returns each name that is no tag once, in its first spelling.
+func (p *planner) unknownNames() (unknown []string) {
+	if !slices.Contains(p.entries, nil) {
+		return nil
+	}
+	listed := map[string]bool{}
+	for i, display := range p.displays {
+		if key := p.keys[i].Text; p.entries[i] == nil && !listed[key] {
+			listed[key], unknown = true, append(unknown, display)
+		}
+	}
+	return unknown
+}
+
+// next returns the terms of the next names listed.
+func (p *planner) next(count int) []*wire.Expr {
+	terms := make([]*wire.Expr, count)
+	for i := range terms {
+		terms[i] = match.Term(p.entries[i].GetNumber())
+	}
+	p.entries = p.entries[count:]
+	return terms
+}
+
+func (p *planner) build(ctx context.Context, tree *query.Node, search *api.Search) (*wire.Expr, error) {
+	parts := make([]*wire.Expr, 0, 8)
+	if tree != nil {
+		expr, err := p.buildTree(ctx, tree)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, expr)
+	}
+	parts = append(parts, p.next(len(search.All))...)
+	if search.Any != nil {
+		parts = append(parts, p.Or(p.next(len(search.Any.Values))...))
+	}
+	if len(search.None) > 0 {
+		parts = append(parts, p.Not(p.Or(p.next(len(search.None))...)))
+	}
+	if search.Service != "" {
+		parts = append(parts, p.next(1)...)
+	}
+	if search.Scopes != nil {
+		parts = append(parts, p.Or(p.next(len(search.Scopes.Values))...))
+	}
+	return p.And(parts...), nil
+}
+
+func (p *planner) buildTree(ctx context.Context, node *query.Node) (*wire.Expr, error) {
+	parts := make([]*wire.Expr, len(node.Children))
+	for i, child := range node.Children {
+		var err error
+		if parts[i], err = p.buildTree(ctx, child); err != nil {
+			return nil, err
+		}
+	}
+	switch node.Op {
+	case query.Name:
+		return p.next(1)[0], nil
+	case query.Prefix:
+		return p.expand(ctx, node.Text)
+	case query.AnyTag:
+		return p.Not(match.Term(record.UntaggedTerm(p.namespace))), p.spend(1)
+	case query.Not:
+		return p.Not(parts[0]), nil
+	case query.Or:
+		return p.Or(parts...), nil
+	default:
+		return p.And(parts...), nil
+	}
+}
+
+// expand returns the OR of every tag with a prefix.
+func (p *planner) expand(ctx context.Context, raw string) (*wire.Expr, error) {
+	prefix, err := tagname.Prefix(raw)
+	if err != nil {
+		return nil, err
+	}
+	tags, err := p.terms.ListTags(ctx, &wire.ListTags{Namespace: p.namespace, Prefix: prefix, Limit: uint32(p.termsLeft) + 1})
+	if err != nil {
+		return nil, err
+	}
+	parts := make([]*wire.Expr, len(tags))
+	for i, tag := range tags {
+		parts[i] = match.Term(tag.Number)
+	}
+	return p.Or(parts...), p.spend(max(len(tags), 1))
+}

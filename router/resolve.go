@@ -1,0 +1,127 @@
+package router
+
+import (
+	"context"
+
+	"github.com/tagshard/tagshard/internal/term"
+	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/router/dictionary"
+)
+
+// use is one name in a change, and the place for its term.
+type use struct {
+	change  *change
+	display string
+	number  *uint32
+	removal bool
+}
+
+// resolve gives each pending change its terms, and creates those that are new.
+// A write that will be refused creates none.
+func (w *writer) resolve(ctx context.Context, changes []*change) error {
+	keys, uses := w.listUses(changes)
+	entries, err := w.terms.Find(ctx, keys)
+	if err != nil {
+		return err
+	}
+	var unknown []int
+	var placeholders map[dictionary.Key]uint32
+	for i, entry := range entries {
+		if *uses[i].number = entry.GetNumber(); entry != nil || uses[i].removal {
+			continue
+		}
+		if placeholders == nil {
+			placeholders = map[dictionary.Key]uint32{}
+		}
+		if placeholders[keys[i]] == 0 {
+			placeholders[keys[i]] = term.MaxNumber + 1 + uint32(len(placeholders))
+		}
+		*uses[i].number, unknown = placeholders[keys[i]], append(unknown, i)
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	if err := w.try(ctx, changes, uses, unknown); err != nil {
+		return err
+	}
+	return w.createTerms(ctx, keys, uses, unknown)
+}
+
+func (w *writer) listUses(changes []*change) (keys []dictionary.Key, uses []use) {
+	add := func(kind wire.Term_Kind, text string, u use) {
+		keys, uses = append(keys, dictionary.Key{Namespace: w.namespace, Kind: kind, Text: text}), append(uses, u)
+	}
+	label := func(c *change, kind wire.Term_Kind, text *string) (number *uint32) {
+		if text != nil {
+			if number = new(uint32); *text != "" {
+				add(kind, *text, use{change: c, number: number})
+			}
+		}
+		return number
+	}
+	for _, c := range changes {
+		if !c.pending() {
+			continue
+		}
+		c.edit.Service, c.edit.Scope = label(c, wire.Term_SERVICE, c.service), label(c, wire.Term_SCOPE, c.scope)
+		c.edit.Add, c.edit.Remove = make([]uint32, len(c.add)), make([]uint32, len(c.remove))
+		for i, name := range c.add {
+			add(wire.Term_TAG, name.Key, use{change: c, display: name.Display, number: &c.edit.Add[i]})
+		}
+		for i, name := range c.remove {
+			add(wire.Term_TAG, name.Key, use{change: c, number: &c.edit.Remove[i], removal: true})
+		}
+	}
+	return keys, uses
+}
+
+// try finishes the changes that need new terms and would be refused or ignored.
+// It passes over a change whose item an earlier one writes, since a trial sees only what is stored.
+func (w *writer) try(ctx context.Context, changes []*change, uses []use, unknown []int) error {
+	first := make(map[string]*change, len(changes))
+	for _, c := range changes {
+		if c.pending() && first[c.edit.Id] == nil {
+			first[c.edit.Id] = c
+		}
+	}
+	var doubtful []*change
+	for _, i := range unknown {
+		c := uses[i].change
+		if first[c.edit.Id] == c && (c.edit.IfVersion != nil || c.edit.SourceVersion != nil || !c.edit.Replace) {
+			doubtful, first[c.edit.Id] = append(doubtful, c), nil
+		}
+	}
+	return w.send(ctx, doubtful, wire.EditResult_APPLIED, func(group uint32, write *wire.WriteItems) *wire.Request {
+		return &wire.Request{Group: group, Op: &wire.Request_TryItems{TryItems: write}}
+	})
+}
+
+// createTerms creates the unknown terms that pending changes use, each in its first spelling.
+func (w *writer) createTerms(ctx context.Context, keys []dictionary.Key, uses []use, unknown []int) error {
+	var wanted []*wire.Term
+	wantedAt := map[dictionary.Key]int{}
+	for _, i := range unknown {
+		if _, listed := wantedAt[keys[i]]; !listed && uses[i].change.pending() {
+			wantedAt[keys[i]], wanted = len(wanted), append(wanted, w.newTerm(keys[i], uses[i].display))
+		}
+	}
+	created, err := w.terms.Create(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	// Removals too: a later change in a batch may remove the tag that an earlier one creates.
+	for i, key := range keys {
+		if at, listed := wantedAt[key]; listed {
+			*uses[i].number = created[at].Number
+		}
+	}
+	return nil
+}
+
+func (w *writer) newTerm(key dictionary.Key, display string) *wire.Term {
+	wanted := key.Term()
+	if key.Kind == wire.Term_TAG {
+		wanted.Name, wanted.CreatedBy, wanted.CreatedAtUnixNs = display, w.caller.User, w.began()
+	}
+	return wanted
+}

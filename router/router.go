@@ -1,0 +1,105 @@
+// Package router holds every public operation, written once; the HTTP and gRPC faces
+// in its subfolders only translate. A router validates input, resolves names to
+// terms, routes by slot and gathers answers. It keeps nothing but caches, so any
+// router can serve any request. Its errors are *problem.Error.
+package router
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/internal/requestid"
+	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/router/dictionary"
+	"github.com/tagshard/tagshard/router/watermark"
+)
+
+// DefaultNamespace is the namespace of a caller that names none.
+const DefaultNamespace = "default"
+
+// Caller is what a request says about who makes it.
+type Caller struct {
+	Namespace      string
+	User           string
+	IdempotencyKey string
+	// Request makes a write that the caller retries apply once. Without it the router covers its own retries.
+	Request *api.RequestID
+	// Session, if set, makes reads of the index include the session's earlier writes.
+	Session *Session
+}
+
+// Router serves the public operations. It is safe for concurrent use.
+type Router struct {
+	cluster    *cluster.Cluster
+	terms      *dictionary.Dictionary
+	watermarks *watermark.Tracker
+	requests   *requestid.Source
+}
+
+// New returns a router for a cluster.
+func New(c *cluster.Cluster) *Router {
+	return &Router{cluster: c, terms: dictionary.New(c), watermarks: watermark.NewTracker(c), requests: requestid.NewSource()}
+}
+
+// Close stops the router's background work.
+func (r *Router) Close() { r.watermarks.Close() }
+
+// Ready returns nil if requests can be served: every group has a leader, and the index is keeping up.
+func (r *Router) Ready(ctx context.Context) error {
+	_, err := r.watermarks.Recent(ctx)
+	return explain(err)
+}
+
+// namespace returns the id of the caller's namespace, or zero if nothing was ever written to it.
+func (r *Router) namespace(ctx context.Context, caller Caller) (uint32, error) {
+	key, err := namespaceKey(caller)
+	if err != nil {
+		return 0, err
+	}
+	found, err := r.terms.FindOne(ctx, key)
+	return found.GetNumber(), err
+}
+
+// createNamespace returns the id of the caller's namespace, which it creates if need be.
+func (r *Router) createNamespace(ctx context.Context, caller Caller) (uint32, error) {
+	if id, err := r.namespace(ctx, caller); id != 0 || err != nil {
+		return id, err
+	}
+	key, _ := namespaceKey(caller)
+	created, err := r.terms.Create(ctx, []*wire.Term{key.Term()})
+	if err != nil {
+		return 0, err
+	}
+	return created[0].Number, nil
+}
+
+// explain turns any error of a read, or of the steps before a write, into a problem.
+func explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	refused, ok := errors.AsType[*cluster.Error](err)
+	switch {
+	case errors.Is(err, watermark.ErrLagging):
+		return problem.New(problem.Unavailable, "%v", err)
+	case !ok:
+		return problem.From(err)
+	case refused.Last.Reason == wire.Refusal_REJECTED:
+		return problem.New(problem.Internal, "%v", err)
+	case refused.Last.Reason == wire.Refusal_OVERLOADED:
+		return problem.New(problem.Overloaded, "%v. Nothing was written", err)
+	default:
+		return problem.New(problem.Unavailable, "%v. Nothing was written", err)
+	}
+}
+
+// explainWrite is explain for the step that commits a write, part of which may be done.
+func explainWrite(err error, partlyDone bool) error {
+	if refused, ok := errors.AsType[*cluster.Error](err); ok && (partlyDone || refused.MayHaveApplied) {
+		return problem.New(problem.OutcomeUnknown, "%v. The write may have been applied", err)
+	}
+	return explain(err)
+}

@@ -1,0 +1,44 @@
+// Package routertest starts a router for tests, on a real node: real Raft and real
+// Pebble, on a file system in memory.
+package routertest
+
+import (
+	"log/slog"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tagshard/tagshard/node"
+	"github.com/tagshard/tagshard/router"
+)
+
+// New returns a router on an empty cluster. Both stop when the test ends.
+func New(t testing.TB) *router.Router {
+	t.Helper()
+	r, _ := Open(t, node.Config{FS: vfs.NewMem()}, 0)
+	return r
+}
+
+// Open is New for a given node. Calling stop ends both early.
+func Open(t testing.TB, config node.Config, groups int) (r *router.Router, stop func()) {
+	t.Helper()
+	if config.Dir == "" {
+		config.Dir = "data"
+	}
+	if config.Logger == nil {
+		config.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
+	}
+	n, err := node.OpenAlone(t.Context(), config, groups)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r = router.New(n.Cluster())
+	stop = func() {
+		r.Close()
+		if err := n.Close(); err != nil {
+			t.Error(err)
+		}
+	}
+	t.Cleanup(stop)
+	return r, stop
+}

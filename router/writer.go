@@ -1,0 +1,169 @@
+package router
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/limits"
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/router/watermark"
+)
+
+// writer carries out one write request, which has passed the checks that need no data.
+type writer struct {
+	*Router
+	caller    Caller
+	namespace uint32
+	claim     *wire.Claim // of the caller's idempotency key, if it gave one
+	request   *api.RequestID
+	token     watermark.Token
+
+	wantRecords bool
+}
+
+// message is a public request.
+type message interface{ MarshalVT() ([]byte, error) }
+
+// newWriter creates the caller's namespace if need be, and binds its idempotency key to the request.
+func (r *Router) newWriter(ctx context.Context, caller Caller, request message) (*writer, error) {
+	namespace, err := r.createNamespace(ctx, caller)
+	w := &writer{Router: r, caller: caller, namespace: namespace}
+	if err == nil && caller.IdempotencyKey != "" {
+		err = w.claimKey(ctx, request)
+	}
+	return w, explain(err)
+}
+
+// claimKey takes a commit of its own, in the key's slot: a key reused for another
+// item would never meet its first use in that item's slot.
+func (w *writer) claimKey(ctx context.Context, request message) error {
+	body, err := request.MarshalVT()
+	if err != nil {
+		return err
+	}
+	keyDigest := sha256.Sum256(fmt.Appendf(nil, "%d %s", w.namespace, w.caller.IdempotencyKey))
+	requestDigest := sha256.Sum256(fmt.Appendf(nil, "%T %q %s", request, w.caller.User, body))
+	claim := &wire.Claim{KeyDigest: keyDigest[:16], RequestDigest: requestDigest[:16], AtUnixNs: time.Now().UnixNano()}
+	slot := func(int) place.Slot { return place.Key(claim.KeyDigest) }
+	err = w.cluster.Scatter(ctx, cluster.Waiting, 1, slot, func(group uint32, _ []int) error {
+		reply, err := w.cluster.Call(ctx, wire.Propose(group, &wire.Command_Claim{Claim: claim}))
+		w.claim = reply.GetClaim()
+		return err
+	})
+	if err == nil && !bytes.Equal(w.claim.RequestDigest, claim.RequestDigest) {
+		return problem.New(problem.IdempotencyKeyReused, "the idempotency key %q was used for a different request", w.caller.IdempotencyKey)
+	}
+	return err
+}
+
+// began returns the time of the request, which a replay shares with the original.
+func (w *writer) began() int64 {
+	if w.claim != nil {
+		return w.claim.AtUnixNs
+	}
+	return time.Now().UnixNano()
+}
+
+// write gives every pending change its result, and adds it to the token.
+func (w *writer) write(ctx context.Context, changes []*change) error {
+	// Receipts are kept no longer than this.
+	if deadline, ok := ctx.Deadline(); !ok || time.Until(deadline) > limits.RetryWindow {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limits.RetryWindow)
+		defer cancel()
+	}
+	if w.request = w.caller.Request; w.request == nil {
+		w.request = w.requests.Begin()
+		defer w.requests.End(w.request)
+	}
+	for i, c := range changes {
+		c.edit.Position = uint32(i)
+	}
+	if err := w.resolve(ctx, changes); err != nil {
+		return explain(err)
+	}
+	err := w.commit(ctx, changes)
+	w.caller.Session.wrote(w.watermarks)
+	if err != nil {
+		return explainWrite(err, slices.ContainsFunc(changes, (*change).applied))
+	}
+	for _, c := range changes {
+		if c.result != nil {
+			w.token.Add(place.Item(w.namespace, c.edit.Id), c.result.Sequence)
+		}
+	}
+	return nil
+}
+
+// commit sends the changes, then sends again with ordinals those that are for new
+// items. Ordinals are taken only then, so that they follow the order of creation.
+func (w *writer) commit(ctx context.Context, changes []*change) error {
+	propose := func(group uint32, write *wire.WriteItems) *wire.Request {
+		return wire.Propose(group, &wire.Command_WriteItems{WriteItems: write})
+	}
+	if err := w.send(ctx, pending(changes), wire.EditResult_NEEDS_ORDINAL, propose); err != nil {
+		return err
+	}
+	fresh := pending(changes)
+	if len(fresh) == 0 {
+		return nil
+	}
+	offsets := make(map[string]uint32, len(fresh))
+	for _, c := range fresh {
+		if _, repeated := offsets[c.edit.Id]; !repeated {
+			offsets[c.edit.Id] = uint32(len(offsets))
+		}
+	}
+	take := &wire.TakeOrdinals{Namespace: w.namespace, Count: uint32(len(offsets))}
+	reply, err := w.cluster.Call(ctx, wire.Propose(place.Catalog, &wire.Command_TakeOrdinals{TakeOrdinals: take}))
+	if err != nil {
+		return err
+	}
+	for _, c := range fresh {
+		c.edit.Ordinal = uint32(reply.Number) + offsets[c.edit.Id]
+	}
+	return w.send(ctx, fresh, wire.EditResult_NEEDS_ORDINAL, propose)
+}
+
+func pending(changes []*change) (left []*change) {
+	for _, c := range changes {
+		if c.pending() {
+			left = append(left, c)
+		}
+	}
+	return left
+}
+
+// send asks each group about its share of the changes, and keeps every result
+// whose outcome is not the one that leaves a change pending.
+func (w *writer) send(ctx context.Context, changes []*change, unfinished wire.EditResult_Outcome,
+	request func(group uint32, write *wire.WriteItems) *wire.Request,
+) error {
+	slotOf := func(i int) place.Slot { return place.Item(w.namespace, changes[i].edit.Id) }
+	return w.cluster.Scatter(ctx, cluster.Waiting, len(changes), slotOf, func(group uint32, keys []int) error {
+		write := &wire.WriteItems{
+			Namespace: w.namespace, User: w.caller.User, Request: w.request, Claim: w.claim,
+			WantRecords: w.wantRecords, Edits: make([]*wire.Edit, len(keys)),
+		}
+		for i, key := range keys {
+			write.Edits[i] = &changes[key].edit
+		}
+		reply, err := w.cluster.Call(ctx, request(group, write))
+		for i, result := range reply.GetEdits() {
+			if result.Outcome != unfinished {
+				changes[keys[i]].result = result
+			}
+		}
+		return err
+	})
+}
+
+func (w *writer) encodeToken() string { return w.token.Encode(w.cluster.Known().GetCluster()) }
