@@ -1,0 +1,93 @@
+package httpapi
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tagshard/tagshard/internal/excerpt"
+	"github.com/tagshard/tagshard/internal/problem"
+)
+
+// The path parameters.
+const (
+	itemIDSegment = "{id}"
+	tagIDSegment  = "{tag_id}"
+)
+
+// mux finds a request's route. It matches the path as sent and decodes only
+// parameters, because item ids are opaque. http.ServeMux will not do: it
+// redirects the ids "." and "..", and takes the id "/" for a trailing slash.
+type mux struct {
+	resources []resource
+}
+
+// resource is the routes of one path.
+type resource struct {
+	segments []string
+	methods  map[string]func(*call) error
+}
+
+func (m *mux) add(r route) {
+	segments := strings.Split(r.path, "/")
+	i := slices.IndexFunc(m.resources, func(known resource) bool { return slices.Equal(known.segments, segments) })
+	if i < 0 {
+		i = len(m.resources)
+		m.resources = append(m.resources, resource{segments, map[string]func(*call) error{}})
+	}
+	m.resources[i].methods[r.method] = r.serve
+	if r.method == http.MethodGet {
+		m.resources[i].methods[http.MethodHead] = r.serve
+	}
+}
+
+func (m *mux) serve(c *call) error {
+	// RawPath comes first because EscapedPath forgets which slashes were escaped
+	// if the client left any other character unescaped.
+	path := cmp.Or(c.r.URL.RawPath, c.r.URL.EscapedPath())
+	segments := strings.Split(path, "/")
+	for _, r := range m.resources {
+		if slices.EqualFunc(r.segments, segments, segmentMatches) {
+			return r.serve(c, segments)
+		}
+	}
+	return problem.New(problem.NotFound,
+		"no route has the path %s; /openapi.json lists them, and a slash in an id is written %%2F", excerpt.Quote(path))
+}
+
+func segmentMatches(pattern, segment string) bool {
+	return pattern == segment || pattern == itemIDSegment || pattern == tagIDSegment
+}
+
+func (r resource) serve(c *call, segments []string) (err error) {
+	serve, ok := r.methods[c.r.Method]
+	if !ok {
+		allowed := strings.Join(slices.Sorted(maps.Keys(r.methods)), ", ")
+		c.w.Header().Set("Allow", allowed)
+		return problem.New(problem.MethodNotAllowed, "%s takes %s, not %s",
+			strings.Join(r.segments, "/"), allowed, excerpt.Quote(c.r.Method))
+	}
+	for i, pattern := range r.segments {
+		switch pattern {
+		case itemIDSegment:
+			c.itemID, err = url.PathUnescape(segments[i])
+		case tagIDSegment:
+			c.tagID, err = url.PathUnescape(segments[i])
+		}
+		if err != nil {
+			return invalid("the path has an %v", err)
+		}
+	}
+	return serve(c)
+}
+
+// escapeSegment also escapes "." and "..", which clients would resolve away.
+func escapeSegment(id string) string {
+	if id == "." || id == ".." {
+		return strings.Repeat("%2E", len(id))
+	}
+	return url.PathEscape(id)
+}

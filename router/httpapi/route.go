@@ -1,0 +1,86 @@
+package httpapi
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/tagshard/tagshard/router"
+)
+
+// route is one operation: how to serve it, and what OpenAPI says of it.
+type route struct {
+	method, path, summary string
+	// input and output are the types that describe the request and the answer.
+	input, output reflect.Type
+	// statuses are those of a success, the usual one first.
+	statuses []int
+	// serve writes the answer, or returns an error having written nothing.
+	serve func(*call) error
+}
+
+// call is one request being served.
+type call struct {
+	w        http.ResponseWriter
+	r        *http.Request
+	deadline time.Duration
+	logger   *slog.Logger
+	caller   router.Caller
+	// itemID and tagID are the path's {id} and {tag_id}, decoded.
+	itemID, tagID string
+	// status is that of a successful answer. An operation may pick another of its route's.
+	status int
+}
+
+// noInput is the input of an operation that takes only its path.
+type noInput struct{}
+
+// jsonRoute returns the route of an operation that answers in JSON, within the
+// deadline. In is a flat struct, whose fields come from the query string of a
+// GET, the body of a POST, PUT or PATCH, and either for a DELETE.
+func jsonRoute[In, Out any](method, path, summary string, operate func(context.Context, *call, *In) (Out, error), statuses ...int) route {
+	if len(statuses) == 0 {
+		statuses = []int{http.StatusOK}
+	}
+	fields := fieldsOf(reflect.TypeFor[In]())
+	return route{
+		method: method, path: path, summary: summary, statuses: statuses,
+		input: reflect.TypeFor[In](), output: reflect.TypeFor[Out](),
+		serve: func(c *call) error {
+			in := new(In)
+			if err := fields.decode(c, method, in); err != nil {
+				return err
+			}
+			ctx, cancel := context.WithTimeout(c.r.Context(), c.deadline)
+			defer cancel()
+			c.status = statuses[0]
+			out, err := operate(ctx, c, in)
+			if err != nil {
+				return err
+			}
+			return c.writeJSON(c.status, &out)
+		},
+	}
+}
+
+type health struct {
+	Status string `json:"status" enum:"ok"`
+}
+
+// probeRoute returns a health check. It ignores parameters, which monitors add to defeat caches.
+func probeRoute(path, summary string, check func(context.Context) error) route {
+	return route{
+		method: http.MethodGet, path: path, summary: summary, statuses: []int{http.StatusOK},
+		input: reflect.TypeFor[noInput](), output: reflect.TypeFor[health](),
+		serve: func(c *call) error {
+			ctx, cancel := context.WithTimeout(c.r.Context(), c.deadline)
+			defer cancel()
+			if err := check(ctx); err != nil {
+				return err
+			}
+			return c.writeJSON(http.StatusOK, health{Status: "ok"})
+		},
+	}
+}

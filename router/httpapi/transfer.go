@@ -1,0 +1,91 @@
+package httpapi
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"reflect"
+
+	"github.com/tagshard/tagshard/internal/api"
+)
+
+// jsonLines stands, in a route's description, for a stream of any length.
+type jsonLines struct{}
+
+type importSummary struct {
+	Items    int64     `json:"items" doc:"Rows imported."`
+	Taggings int64     `json:"taggings" doc:"Tags that those rows listed."`
+	Failed   int64     `json:"failed" doc:"Rows refused."`
+	Errors   []badLine `json:"errors" doc:"The first 10,000 rows refused."`
+	Token    string    `json:"token" doc:"Makes a search include the whole import."`
+}
+
+type badLine struct {
+	Line   int64  `json:"line"`
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
+}
+
+func (s *server) importRoute() route {
+	return route{
+		method: http.MethodPost, path: "/v1/import", summary: "Import items", statuses: []int{http.StatusOK},
+		input: reflect.TypeFor[jsonLines](), output: reflect.TypeFor[importSummary](),
+		serve: s.importItems,
+	}
+}
+
+func (s *server) importItems(c *call) error {
+	if err := fields(nil).decodeParameters(c.r.URL.RawQuery, http.MethodPost, reflect.Value{}); err != nil {
+		return err
+	}
+	summary, err := s.router.Import(c.r.Context(), c.caller, c.r.Body)
+	if err != nil {
+		return err
+	}
+	return c.writeJSON(http.StatusOK, importSummary{
+		Items: summary.Items, Taggings: summary.Taggings, Failed: summary.Failed, Token: summary.Token,
+		Errors: convert(summary.BadLines, func(m *api.ImportSummary_BadLine) badLine {
+			return badLine{Line: m.GetLine(), Code: m.GetError().GetCode(), Detail: m.GetError().GetDetail()}
+		}),
+	})
+}
+
+func (s *server) exportRoute() route {
+	return route{
+		method: http.MethodGet, path: "/v1/export", summary: "Export items", statuses: []int{http.StatusOK},
+		input: reflect.TypeFor[noInput](), output: reflect.TypeFor[jsonLines](),
+		serve: s.exportItems,
+	}
+}
+
+func (s *server) exportItems(c *call) error {
+	if err := fields(nil).decode(c, http.MethodGet, &noInput{}); err != nil {
+		return err
+	}
+	c.w.Header().Set("Content-Type", jsonLinesType)
+	if c.r.Method == http.MethodHead {
+		return nil
+	}
+	out := download{w: c.w}
+	err := s.router.Export(c.r.Context(), c.caller, &out)
+	if err == nil || !out.started {
+		return err
+	}
+	// The 200 has gone out, so the connection is broken instead. The last line is
+	// for proxies that hide the break: it keeps the file from importing cleanly.
+	c.logFailure(err)
+	_, _ = fmt.Fprintf(c.w, "\nthe export is incomplete: %v\n", err)
+	_ = http.NewResponseController(c.w).Flush()
+	panic(http.ErrAbortHandler)
+}
+
+// download notes whether it is too late to answer with a problem.
+type download struct {
+	w       io.Writer
+	started bool
+}
+
+func (d *download) Write(p []byte) (int, error) {
+	d.started = true
+	return d.w.Write(p)
+}
