@@ -1,0 +1,98 @@
+package grpcapi
+
+import (
+	"context"
+	"runtime/debug"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/callstream"
+	"github.com/tagshard/tagshard/internal/limits"
+	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/router"
+)
+
+func (s *service) Calls(stream api.Tagshard_CallsServer) error {
+	session := router.NewSession()
+	return s.calls.Serve(stream.Context(), stream, func(ctx context.Context, request []byte) []byte {
+		var result api.Result
+		if err := s.guard(func() error { return s.perform(ctx, session, request, &result) }); err != nil {
+			result = api.Result{Problem: err}
+		}
+		return encode(&result)
+	})
+}
+
+// guard runs an operation, and returns its problem or nil. As with net/http, a
+// panic fails the one request and not the process.
+func (s *service) guard(operation func() error) (failure *api.Problem) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.logger.Error("a gRPC request panicked", "cause", cause, "stack", string(debug.Stack()))
+			failure = problem.New(problem.Internal, "the server failed; its log has the cause").Message()
+		}
+	}()
+	err := operation()
+	if err == nil {
+		return nil
+	}
+	known := problem.From(err)
+	if known.Code == problem.Internal {
+		s.logger.Error("a gRPC request failed", "error", err)
+	}
+	return known.Message()
+}
+
+func (s *service) perform(ctx context.Context, session *router.Session, request []byte, result *api.Result) (err error) {
+	if len(request) > limits.RequestBodyBytes {
+		return problem.New(problem.TooLarge, "the request is %d bytes; the limit is %d MiB", len(request), limits.RequestBodyBytes>>20)
+	}
+	// The call's strings alias request, which callstream never reuses.
+	var call api.Call
+	if err := call.UnmarshalVTUnsafe(request); err != nil {
+		return problem.New(problem.InvalidRequest, "the request is not a Call message: %v", err)
+	}
+	caller := router.Caller{Namespace: call.Namespace, User: call.User, IdempotencyKey: call.IdempotencyKey, Request: call.Request}
+	if call.Session {
+		caller.Session = session
+	}
+	if call.WroteElsewhere {
+		session.NoteWrite()
+	}
+
+	switch op := call.Operation.(type) {
+	case *api.Call_WriteItem:
+		result.Written, err = s.router.WriteItem(ctx, caller, op.WriteItem)
+	case *api.Call_WriteBatch:
+		result.Batch, err = s.router.WriteBatch(ctx, caller, op.WriteBatch)
+	case *api.Call_GetItem:
+		result.Item, err = s.router.GetItem(ctx, caller, op.GetItem)
+	case *api.Call_GetItems:
+		result.Items, err = s.router.GetItems(ctx, caller, op.GetItems)
+	case *api.Call_GetTagging:
+		result.Tagging, err = s.router.GetTagging(ctx, caller, op.GetTagging)
+	case *api.Call_CreateTag:
+		result.CreatedTag, err = s.router.CreateTag(ctx, caller, op.CreateTag)
+	case *api.Call_GetTag:
+		result.Tag, err = s.router.GetTag(ctx, caller, op.GetTag)
+	case *api.Call_ListTags:
+		result.Tags, err = s.router.ListTags(ctx, caller, op.ListTags)
+	case *api.Call_Search:
+		result.Found, err = s.router.Search(ctx, caller, op.Search)
+	case *api.Call_Ready:
+		err = s.router.Ready(ctx)
+	default:
+		err = problem.New(problem.InvalidRequest, "this server does not know the operation; it may be older than the SDK")
+	}
+	return err
+}
+
+func encode(result *api.Result) []byte {
+	size := result.SizeVT()
+	if size > callstream.MaxPayloadBytes {
+		tooLarge := problem.New(problem.TooLarge, "the answer is %d bytes; the limit is %d MiB. Ask for fewer items", size, callstream.MaxPayloadBytes>>20)
+		return encode(&api.Result{Problem: tooLarge.Message()})
+	}
+	answer := make([]byte, size)
+	_, _ = result.MarshalToSizedBufferVT(answer) // cannot fail: every field has generated code
+	return answer
+}

@@ -1,0 +1,56 @@
+// Package grpcapi is the router's gRPC face, which the Go SDK speaks. It only
+// translates: the router validates and performs every operation.
+//
+// Each call stream has one router session, so a stream's index reads can
+// include its earlier writes without any token passing through the client.
+package grpcapi
+
+import (
+	"context"
+	"log/slog"
+	"net"
+
+	"google.golang.org/grpc"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/callstream"
+	"github.com/tagshard/tagshard/router"
+)
+
+// Server serves one router over gRPC.
+type Server struct {
+	grpc  *grpc.Server
+	calls *callstream.Server
+}
+
+// service implements the methods of service.proto.
+type service struct {
+	api.UnimplementedTagshardServer
+	router *router.Router
+	calls  *callstream.Server
+	logger *slog.Logger
+}
+
+// New returns a server for r. It logs only failures that are not the caller's fault.
+func New(r *router.Router, logger *slog.Logger) *Server {
+	s := &Server{grpc: grpc.NewServer(callstream.ServerOptions()...), calls: callstream.NewServer()}
+	api.RegisterTagshardServer(s.grpc, &service{router: r, calls: s.calls, logger: logger})
+	return s
+}
+
+// Serve accepts connections until l fails or the server shuts down.
+func (s *Server) Serve(l net.Listener) error { return s.grpc.Serve(l) }
+
+// Shutdown sends clients elsewhere and finishes the requests in progress. If
+// ctx ends first, it cancels them and returns ctx's error. Either way, nothing
+// is using the router when it returns.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.calls.Drain()
+	inTime := context.AfterFunc(ctx, s.grpc.Stop)
+	s.grpc.GracefulStop()
+	s.calls.Close()
+	if !inTime() {
+		return ctx.Err()
+	}
+	return nil
+}
