@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -54,7 +55,6 @@ func (r *retry) pause(ctx context.Context, failure *Error) *Error {
 	}
 	wait := r.backoff/2 + rand.N(r.backoff/2)
 	r.backoff = min(2*r.backoff, maxPause)
-	cause := context.DeadlineExceeded
 	select {
 	case <-time.After(min(wait, left)):
 		if wait < left {
@@ -62,8 +62,6 @@ func (r *retry) pause(ctx context.Context, failure *Error) *Error {
 		}
 	case <-ctx.Done():
 	}
-	if err := ctx.Err(); err != nil {
-		cause = err
-	}
+	cause := errors.Join(cmp.Or(ctx.Err(), context.DeadlineExceeded), r.previous.cause)
 	return &Error{Code: r.previous.Code, Detail: r.previous.Detail, cause: cause}
 }

@@ -86,7 +86,7 @@ func (c *Client) Edit(ctx context.Context, id string, add, remove []string, opts
 
 // SetTags makes names the item's only tags.
 func (c *Client) SetTags(ctx context.Context, id string, names []string, opts ...WriteOption) (Written, error) {
-	return c.writeItem(ctx, &api.ItemWrite{ContentId: id, Create: true, Replace: &api.Strings{Values: names}}, opts)
+	return c.writeItem(ctx, &api.ItemWrite{ContentId: id, Replace: &api.Strings{Values: names}}, opts)
 }
 
 // Put sets the given fields of an item, creating it as needed.
