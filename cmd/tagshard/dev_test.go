@@ -1,0 +1,73 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+)
+
+// asCommand makes the test binary act as tagshard, for tests that need a process.
+const asCommand = "RUN_AS_TAGSHARD"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		main()
+	}
+	m.Run()
+}
+
+func TestDevKeepsItsDataAcrossSignals(t *testing.T) {
+	dir, tags := t.TempDir(), ""
+	for _, signal := range []os.Signal{os.Interrupt, os.Kill, syscall.SIGTERM} {
+		dev := exec.CommandContext(t.Context(), os.Args[0], "dev", "--data", dir, "--listen", "127.0.0.1:0")
+		dev.Env, dev.Stderr = append(os.Environ(), asCommand+"=1"), t.Output()
+		welcome, err := dev.StdoutPipe()
+		if err == nil {
+			err = dev.Start()
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Setenv("TAGSHARD_ADDR", awaitAddr(t, welcome))
+		tags += signal.String() + "\n"
+		prints(t, tags, "tag", "a", signal.String())
+
+		if err := dev.Process.Signal(signal); err != nil {
+			t.Fatal(err)
+		}
+		if err := dev.Wait(); err != nil && signal != os.Kill {
+			t.Errorf("after %v: %v", signal, err)
+		}
+	}
+}
+
+func TestDevKeepsADirectorysGroups(t *testing.T) {
+	dir := t.TempDir()
+	startDev(t, "--data", dir, "--groups", "3", "--memory", "64MiB")()
+	fails(t, `\b3\b.*\b5\b|\b5\b.*\b3\b`, "dev", "--data", dir, "--listen", "127.0.0.1:0", "--groups", "5")
+	startDev(t, "--data", dir)
+}
+
+func TestDevRefusalsLeaveNothingBehind(t *testing.T) {
+	startDev(t, "--data", t.TempDir())
+	dir := filepath.Join(t.TempDir(), "data")
+	t.Setenv("TAGSHARD_DATA", dir)
+	t.Setenv("TAGSHARD_LISTEN", "127.0.0.1:0")
+	fails(t, "another port", "dev", "--listen", os.Getenv("TAGSHARD_ADDR"))
+	fails(t, "HOST:PORT", "dev", "--listen", "8080")
+	fails(t, "at least 1", "dev", "--groups", "0")
+	fails(t, "512MiB", "dev", "--memory", "512")
+	if _, err := os.Stat(dir); err == nil {
+		t.Error("a refused command created the data directory")
+	}
+}
+
+func TestDevAcceptsOnlyLoopback(t *testing.T) {
+	for addr, want := range map[string]bool{"127.0.0.1:0": true, "[::1]:0": true, ":0": false, "0.0.0.0:0": false, "[::]:0": false, "": false} {
+		if _, err := resolveLoopback(addr); (err == nil) != want {
+			t.Errorf("--listen %q: error %v", addr, err)
+		}
+	}
+}

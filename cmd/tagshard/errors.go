@@ -1,0 +1,59 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tagshard/tagshard/client"
+	"github.com/tagshard/tagshard/internal/callstream"
+)
+
+// withHint adds a line that says what to do next.
+func withHint(err error, format string, args ...any) error {
+	return fmt.Errorf("%w\n%s", err, fmt.Sprintf(format, args...))
+}
+
+// report prints a command's error. It keeps the error's layout, and escapes the rest.
+func report(w io.Writer, err error) {
+	for line := range strings.Lines("tagshard: " + strings.ReplaceAll(err.Error(), "\t", "  ")) {
+		_, _ = fmt.Fprintln(w, printable(strings.TrimSuffix(line, "\n")))
+	}
+}
+
+func explainClientError(err error) error {
+	switch {
+	case errors.Is(err, client.ErrOutcomeUnknown):
+		return withHint(err, "Run the command again: repeating it is safe.")
+	case errors.Is(err, callstream.ErrNotSent):
+		return withHint(err, `Start a server with "tagshard dev", or point --addr at a running one.`)
+	default:
+		return err
+	}
+}
+
+func explainFlagError(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	switch {
+	case ok && unknown.GetSpecifiedShortnames() != "" && cmd.Name() == "search":
+		return withHint(err, "To exclude a tag, write NOT before it, or put the query after --, as in: tagshard search -- -wontfix bug")
+	case ok && unknown.GetSpecifiedShortnames() != "" && cmd.GroupID == groupTags:
+		return withHint(err, "If that is an item or a tag, put -- before the arguments.")
+	default:
+		return withHint(err, `See "%s --help".`, cmd.CommandPath())
+	}
+}
+
+// expect accepts from least to most arguments, or any more if most is negative.
+func expect(least, most int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return withHint(fmt.Errorf("%s takes %s", cmd.Name(), what), "Usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}

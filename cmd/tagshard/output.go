@@ -1,0 +1,97 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+)
+
+// output prints a command's results and notes. A failure to write results is kept for flush.
+type output struct {
+	json   bool
+	stdout *bufio.Writer
+	stderr io.Writer
+}
+
+func newOutput(cmd *cobra.Command, asJSON bool) *output {
+	return &output{json: asJSON, stdout: bufio.NewWriter(cmd.OutOrStdout()), stderr: cmd.ErrOrStderr()}
+}
+
+// row prints one line of tab-separated fields, without the empty ones at its end.
+func (o *output) row(fields ...string) {
+	for i, field := range fields {
+		fields[i] = printable(field)
+	}
+	_, _ = fmt.Fprintln(o.stdout, strings.TrimRight(strings.Join(fields, "\t"), "\t"))
+}
+
+// document prints value as one line of JSON.
+func (o *output) document(value any) error {
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	o.row(strings.TrimSuffix(line.String(), "\n"))
+	return nil
+}
+
+// note tells the person something that is not a result.
+func (o *output) note(format string, args ...any) {
+	_ = o.flush() // keeps the two streams in order on a terminal
+	_, _ = fmt.Fprintln(o.stderr, printable(fmt.Sprintf(format, args...)))
+}
+
+func (o *output) flush() error { return o.stdout.Flush() }
+
+// printable escapes the characters that a terminal would obey instead of show.
+// The escapes are JSON's, so a line of JSON keeps its meaning.
+func printable(text string) string {
+	var b strings.Builder
+	b.Grow(len(text))
+	for _, r := range text {
+		switch {
+		case r == '\n':
+			b.WriteString(`\n`)
+		case r == '\t':
+			b.WriteString(`\t`)
+		case unicode.IsControl(r) || r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r):
+			fmt.Fprintf(&b, `\u%04x`, r)
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// rowWriter passes a stream of lines through row.
+type rowWriter struct {
+	out     *output
+	partial []byte
+}
+
+func (w *rowWriter) Write(p []byte) (int, error) {
+	w.partial = append(w.partial, p...)
+	for {
+		line, rest, whole := bytes.Cut(w.partial, []byte("\n"))
+		if !whole {
+			return len(p), w.out.flush()
+		}
+		w.out.row(string(line))
+		w.partial = rest
+	}
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
