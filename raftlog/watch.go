@@ -1,0 +1,112 @@
+package raftlog
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// diskChecks is how many checks in a row must find the log stuck. Counting
+// checks, not time, keeps a paused process from blaming its disk.
+const diskChecks = 10
+
+// fail stops the replica and has Fatal called. It may be called from anywhere.
+func (r *Replica) fail(err error) {
+	r.refuseWork()
+	offer(r.failures, err)
+}
+
+// watchForFailure runs until Close returns, because Close too may meet a hung
+// disk. Left to itself, a leader with such a disk would heartbeat for ever.
+func (r *Replica) watchForFailure() {
+	err := r.awaitFailure()
+	if err == nil {
+		return
+	}
+	r.halt()
+	r.cfg.Logger.Error("replica stopped", "error", err)
+	if r.cfg.Fatal != nil {
+		r.cfg.Fatal(fmt.Errorf("group %d: %w", r.cfg.Group, err))
+	}
+}
+
+func (r *Replica) awaitFailure() error {
+	store := r.cfg.Store
+	ticker := time.NewTicker(r.cfg.DiskTimeout / diskChecks)
+	defer ticker.Stop()
+	var lastFinished uint64
+	for stuck := 0; ; {
+		select {
+		case err := <-r.failures:
+			return err
+		case <-store.failed:
+			return store.failure
+		case <-r.closed:
+			return nil
+		case <-ticker.C:
+		}
+		finished := store.writesFinished.Load()
+		if finished != lastFinished || finished == store.writesStarted.Load() {
+			lastFinished, stuck = finished, 0
+		} else if stuck++; stuck >= diskChecks {
+			store.fail(fmt.Errorf("a write has hung for %v", r.cfg.DiskTimeout))
+		}
+	}
+}
+
+// tick notices what no event announces: a silent leader, and a checkpoint that
+// has become due without an entry. Its jitter keeps followers from campaigning
+// at the same moment.
+func (r *Replica) tick() {
+	timeout := r.cfg.ElectionTimeout
+	for {
+		interval := timeout/8 + rand.N(timeout/8)
+		if r.leading.Load() != nil {
+			interval = timeout
+		}
+		select {
+		case <-time.After(interval):
+		case <-r.stopping:
+			return
+		}
+		r.fsm.askForCheckpointIfDue()
+		in := r.instance.Load()
+		contact := in.raft.LastContact()
+		if in.raft.State() == raft.Follower && r.Leader() != "" && time.Since(contact) > timeout {
+			in.checkLeaderNow()
+		}
+	}
+}
+
+func (r *Replica) takeCheckpoints() {
+	for {
+		select {
+		case <-r.fsm.checkpointWanted:
+			// The request may date from before the last checkpoint ended.
+			if r.fsm.checkpointDue() {
+				r.snapshot(r.instance.Load())
+			}
+		case <-r.stopping:
+			return
+		}
+	}
+}
+
+// retention says how much log the group's other members may want.
+func (r *Replica) retention() retention {
+	keep := retention{neededIndex: math.MaxUint64}
+	in := r.instance.Load()
+	if in.isOnlyMember() {
+		return keep
+	}
+	keep.minBytes, keep.maxBytes = r.cfg.TrailingLogBytes, r.cfg.CatchUpLogBytes
+	for _, f := range in.followerStatuses() {
+		if f.Reachable {
+			keep.neededIndex = min(keep.neededIndex, f.MatchIndex)
+		}
+	}
+	return keep
+}
