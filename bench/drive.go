@@ -69,7 +69,8 @@ func (d *drive) call(ctx context.Context, index int, t *tally) error {
 	// Callers take turns to keep an answer, so that samples cover the whole span.
 	sampleGap := d.duration / samplesPerDrive
 	nextSample := sampleGap * time.Duration(index)
-	for {
+	// However late it is scheduled, a caller gets one turn, so no result is empty.
+	for more := d.duration > 0; more; {
 		began, ok := d.awaitTurn(ctx)
 		if !ok {
 			return ctx.Err()
@@ -87,8 +88,11 @@ func (d *drive) call(ctx context.Context, index int, t *tally) error {
 		if err := c.do(ctx, op, answer); err != nil {
 			return err
 		}
-		t.latency.record(time.Since(d.start) - began)
+		ended := time.Since(d.start)
+		t.latency.record(ended - began)
+		more = ended < d.duration
 	}
+	return nil
 }
 
 // awaitTurn waits until the next operation is due, and returns that moment as
@@ -96,8 +100,8 @@ func (d *drive) call(ctx context.Context, index int, t *tally) error {
 // timing from it charges a stall to every operation that the stall delayed.
 func (d *drive) awaitTurn(ctx context.Context) (due time.Duration, ok bool) {
 	now := time.Since(d.start)
-	if d.rate == 0 || now >= d.duration {
-		return now, now < d.duration
+	if d.rate == 0 {
+		return now, true
 	}
 	turn := d.turns.Add(1) - 1
 	if turn >= d.scheduled() {
