@@ -71,6 +71,7 @@ Every flag can also be set by a variable: --addr by TAGSHARD_ADDR, and so on.`,
 		newSearchCommand(),
 		newImportCommand(),
 		newExportCommand(),
+		newBenchCommand(),
 		newVersionCommand(),
 	)
 	return root
