@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/tagshard/tagshard/internal/excerpt"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/wire"
 )
@@ -59,7 +60,7 @@ func parsePage(text string, binding uint32) (page, error) {
 			return page{number: 1, position: data[4:]}, nil
 		}
 	}
-	return page{}, problem.New(problem.InvalidPage, "page %.40q is neither a number from 1 nor a next_page", text)
+	return page{}, problem.New(problem.InvalidPage, "page %s is neither a number from 1 nor a next_page", excerpt.Quote(text))
 }
 
 // skipped returns how many entries precede the page. No listing has 2^32 of them.

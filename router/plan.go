@@ -15,11 +15,23 @@ import (
 	"github.com/tagshard/tagshard/router/dictionary"
 )
 
-// planner turns a search's names into an expression over terms. It walks the search
-// twice in the same order: to list the names, and, once they are resolved, to build.
+// plan is a search with its names resolved.
+type plan struct {
+	expr        *wire.Expr
+	unknownTags []string
+	tagName     string // of the search's tag id
+	// open says that a new tag could change expr: the search has a prefix, or a name that is no term yet.
+	open bool
+	// negates says that a tag left out of expr could make an item match.
+	negates bool
+}
+
+// planner makes a plan. It walks the search twice in the same order: to list the
+// names, and, once they are resolved, to build.
 type planner struct {
 	*Router
 	match.Builder
+	plan
 	namespace uint32
 
 	keys     []dictionary.Key
@@ -29,27 +41,26 @@ type planner struct {
 	termsLeft int
 }
 
-// plan returns the expression of a search, and the names in it that are no tag.
-func (r *Router) plan(ctx context.Context, namespace uint32, search *api.Search) (expr *wire.Expr, unknown []string, err error) {
+func (r *Router) makePlan(ctx context.Context, namespace uint32, search *api.Search) (plan, error) {
 	tree, err := query.Parse(search.Q)
 	if err != nil {
-		return nil, nil, err
+		return plan{}, err
 	}
 	p := planner{Router: r, Builder: match.Builder{All: record.AllTerm(namespace)}, namespace: namespace, termsLeft: limits.QueryTerms}
 	if err := p.listNames(tree, search); err != nil {
-		return nil, nil, err
+		return plan{}, err
 	}
 	if p.entries, err = r.terms.Find(ctx, p.keys); err != nil {
-		return nil, nil, err
+		return plan{}, err
 	}
-	if search.Scopes == nil { // a viewer with scopes may not learn which tags exist
-		unknown = p.unknownNames()
+	// A viewer with scopes may not learn which tags exist.
+	if p.open = slices.Contains(p.entries, nil); p.open && search.Scopes == nil {
+		p.unknownTags = p.unknownNames()
 	}
-	expr, err = p.build(ctx, tree, search)
-	if namespace == 0 {
-		expr = match.Term(0)
+	if p.expr, err = p.build(ctx, tree, search); namespace == 0 {
+		p.expr = match.Term(0)
 	}
-	return expr, unknown, err
+	return p.plan, err
 }
 
 func (p *planner) listNames(tree *query.Node, search *api.Search) error {
@@ -117,9 +128,6 @@ func (p *planner) spend(terms int) error {
 
 // unknownNames returns each name that is no tag once, in its first spelling.
 func (p *planner) unknownNames() (unknown []string) {
-	if !slices.Contains(p.entries, nil) {
-		return nil
-	}
 	listed := map[string]bool{}
 	for i, display := range p.displays {
 		if key := p.keys[i].Text; p.entries[i] == nil && !listed[key] {
@@ -153,13 +161,20 @@ func (p *planner) build(ctx context.Context, tree *query.Node, search *api.Searc
 		parts = append(parts, p.Or(p.next(len(search.Any.Values))...))
 	}
 	if len(search.None) > 0 {
-		parts = append(parts, p.Not(p.Or(p.next(len(search.None))...)))
+		parts, p.negates = append(parts, p.Not(p.Or(p.next(len(search.None))...))), true
 	}
 	if search.Service != "" {
 		parts = append(parts, p.next(1)...)
 	}
 	if search.Scopes != nil {
 		parts = append(parts, p.Or(p.next(len(search.Scopes.Values))...))
+	}
+	if search.TagId != nil {
+		tag, err := p.tagWithID(ctx, p.namespace, *search.TagId)
+		if err != nil {
+			return nil, err
+		}
+		parts, p.tagName = append(parts, match.Term(tag.Number)), tag.Name
 	}
 	return p.And(parts...), nil
 }
@@ -176,10 +191,12 @@ func (p *planner) buildTree(ctx context.Context, node *query.Node) (*wire.Expr, 
 	case query.Name:
 		return p.next(1)[0], nil
 	case query.Prefix:
+		p.open = true
 		return p.expand(ctx, node.Text)
 	case query.AnyTag:
 		return p.Not(match.Term(record.UntaggedTerm(p.namespace))), p.spend(1)
 	case query.Not:
+		p.negates = true
 		return p.Not(parts[0]), nil
 	case query.Or:
 		return p.Or(parts...), nil

@@ -4,70 +4,78 @@ import (
 	"context"
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/match"
+	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/record"
-	"github.com/tagshard/tagshard/internal/wire"
 )
 
 // Search returns a page of the items that match, newest first, and their count if it is asked for.
 func (r *Router) Search(ctx context.Context, caller Caller, search *api.Search) (*api.SearchResult, error) {
-	result := &api.SearchResult{}
-	if err := r.search(ctx, caller, search, result); err != nil {
+	result, err := r.search(ctx, caller, search)
+	if err != nil {
 		return nil, explain(err)
 	}
 	return result, nil
 }
 
-func (r *Router) search(ctx context.Context, caller Caller, search *api.Search, result *api.SearchResult) error {
-	limit := int64(limits.DefaultPageSize)
-	if search.Limit != nil {
-		limit = *search.Limit
-	}
-	if err := checkPageSize(limit); err != nil {
-		return err
+func (r *Router) search(ctx context.Context, caller Caller, search *api.Search) (*api.SearchResult, error) {
+	if err := checkPageSize(search.GetLimit()); err != nil {
+		return nil, err
 	}
 	namespace, err := r.namespace(ctx, caller)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var expr *wire.Expr
-	if expr, result.UnknownTags, err = r.plan(ctx, namespace, search); err != nil {
-		return err
-	}
-	if search.TagId != nil {
-		tag, err := r.findTag(ctx, caller, *search.TagId)
-		if err != nil {
-			return err
-		}
-		expr, result.TagName = match.Builder{All: record.AllTerm(namespace)}.And(expr, match.Term(tag.Number)), tag.Name
+	current, err := r.makePlan(ctx, namespace, search)
+	if err != nil {
+		return nil, err
 	}
 	x, err := r.openIndex(ctx, caller, namespace, search.Freshness)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	// Scopes are left out, so that a viewer whose rights change can go on paging.
-	binding := bind(r.cluster.Known(), namespace,
-		[]string{search.Q, search.GetTagId(), search.Service}, search.All, search.Any.GetValues(), search.None)
-	page, err := parsePage(search.Page, binding)
-	if err != nil || match.IsNothing(expr) {
-		return err
-	}
-	s, err := x.beginScan(ctx, expr)
-	if err != nil {
-		return err
-	}
-	if search.Count {
-		if result.Count, err = s.count(ctx); err != nil {
-			return err
+	for {
+		result, err := x.run(ctx, search, current)
+		if err != nil || !current.open || !current.negates && !x.exact {
+			return result, err
+		}
+		// A tag may have been created, and attached, between planning and reading.
+		// "NOT new" would then return an item that never matched.
+		later, err := r.makePlan(ctx, namespace, search)
+		if err != nil || slices.Equal(match.AppendTerms(nil, later.expr), match.AppendTerms(nil, current.expr)) {
+			return result, err
+		}
+		if current = later; ctx.Err() != nil {
+			return nil, problem.New(problem.Unavailable, "tags that the query names kept being created while it ran")
 		}
 	}
-	if limit == 0 {
-		return nil
+}
+
+func (x *index) run(ctx context.Context, search *api.Search, p plan) (*api.SearchResult, error) {
+	result := &api.SearchResult{UnknownTags: p.unknownTags, TagName: p.tagName}
+	// Scopes are left out, so that a viewer whose rights change can go on paging.
+	binding := bind(x.cluster.Known(), x.namespace,
+		[]string{search.Q, search.GetTagId(), search.Service}, search.All, search.Any.GetValues(), search.None)
+	page, err := parsePage(search.Page, binding)
+	if err != nil || match.IsNothing(p.expr) {
+		return result, err
 	}
-	return s.fillPage(ctx, result, page, uint32(limit), binding)
+	s, err := x.beginScan(ctx, p.expr)
+	if err == nil && search.Count {
+		result.Count, err = s.count(ctx)
+	}
+	limit := uint32(limits.DefaultPageSize)
+	if search.Limit != nil {
+		limit = uint32(*search.Limit)
+	}
+	if err == nil && limit > 0 {
+		err = s.fillPage(ctx, result, page, limit, binding)
+	}
+	return result, err
 }
 
 // fillPage sets the result's hits and cursor. A cursor is the ordinal to go on from,

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/excerpt"
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/tagname"
@@ -134,6 +135,10 @@ func (r *Router) findTag(ctx context.Context, caller Caller, id string) (*dictio
 	if err != nil {
 		return nil, err
 	}
+	return r.tagWithID(ctx, namespace, id)
+}
+
+func (r *Router) tagWithID(ctx context.Context, namespace uint32, id string) (*dictionary.Entry, error) {
 	number, canonical := term.ParseID(id)
 	found, err := r.terms.Numbered(ctx, []uint32{number})
 	if err != nil {
@@ -142,7 +147,7 @@ func (r *Router) findTag(ctx context.Context, caller Caller, id string) (*dictio
 	if tag := found[0]; tag != nil && tag.Id == canonical && tag.Namespace == namespace {
 		return tag, nil
 	}
-	return nil, problem.New(problem.NotFound, "no tag has the id %.64q", id)
+	return nil, problem.New(problem.NotFound, "no tag has the id %s", excerpt.Quote(id))
 }
 
 // countTags describes tags, with the counts that their homes hold.

@@ -1,0 +1,112 @@
+package rows
+
+import (
+	"bytes"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tagshard/tagshard/internal/place"
+)
+
+const testKeys = 2000
+
+// fixture is a store with one table whose rows are changed in place, and the map that it should equal.
+type fixture struct {
+	*testing.T
+	db    *DB
+	store *Store
+	table *Table[uint32, []byte]
+	want  map[uint32]string
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func openFixture(t *testing.T, disk vfs.FS, memoryBytes int64) *fixture {
+	db, err := Open(disk, "", memoryBytes, slog.Default())
+	check(t, err)
+	t.Cleanup(func() { check(t, db.Close()) })
+	format := RawFormat(func(dst []byte, key uint32) []byte { return AppendKey(dst, place.Slot(key), Item, key) })
+	format.Transient = false
+	f := &fixture{T: t, db: db, store: db.Store(1), want: map[uint32]string{}}
+	f.table = NewTable(f.store, format)
+	return f
+}
+
+func (f *fixture) change(random *rand.Rand, entries int) {
+	for range entries {
+		key, letter := random.Uint32N(testKeys), byte('a'+random.IntN(8))
+		f.store.Change(f.store.Applied()+1, 0, func() {
+			f.table.Update(key, func(row *[]byte) {
+				if *row = append(*row, letter); letter == 'a' {
+					*row = (*row)[:0]
+				}
+			})
+		})
+		if f.want[key] += string(letter); letter == 'a' {
+			delete(f.want, key)
+		}
+	}
+}
+
+func (f *fixture) expect(applied uint64, want map[uint32]string) {
+	f.Helper()
+	if got := f.store.Applied(); got != applied {
+		f.Fatalf("applied index %d, want %d", got, applied)
+	}
+	for key := range uint32(testKeys) {
+		if got := string(*f.table.Get(key)); got != want[key] {
+			f.Fatalf("row %d is %q, want %q", key, got, want[key])
+		}
+	}
+}
+
+func TestCheckpointHoldsTheStateAsItBegan(t *testing.T) {
+	random, disk := rand.New(rand.NewPCG(1, 1)), vfs.NewCrashableMem()
+	f := openFixture(t, disk, 64<<10)
+	for range 8 {
+		f.change(random, 1500)
+		applied, want := f.store.Applied(), maps.Clone(f.want)
+		commit, committed := f.store.BeginCheckpoint(), make(chan error)
+		f.change(random, 500)
+		go func() { committed <- commit() }()
+		f.change(random, 3000)
+		check(t, <-committed)
+
+		openFixture(t, disk.CrashClone(vfs.CrashCloneCfg{}), 1<<20).expect(applied, want)
+		f.expect(f.store.Applied(), f.want)
+	}
+	check(t, f.store.BeginCheckpoint()())
+	f.expect(f.store.Applied(), f.want)
+	if budget := &f.db.budget; budget.dirty.Load() != 0 || budget.clean.Load() > budget.limit || len(f.table.entries) > testKeys/4 {
+		t.Errorf("%d dirty and %d clean bytes in %d rows, under a limit of %d", budget.dirty.Load(), budget.clean.Load(), len(f.table.entries), budget.limit)
+	}
+}
+
+func TestRestoreReplacesEverythingDurably(t *testing.T) {
+	random, disk := rand.New(rand.NewPCG(2, 2)), vfs.NewCrashableMem()
+	source, target := openFixture(t, vfs.NewMem(), 1<<20), openFixture(t, disk, 1<<20)
+	source.change(random, 700)
+	check(t, source.store.BeginCheckpoint()())
+	var exported bytes.Buffer
+	check(t, source.store.Export(&exported))
+
+	target.change(random, 300)
+	check(t, target.store.BeginCheckpoint()())
+	target.change(random, 300)
+	if target.store.Restore(bytes.NewReader(exported.Bytes()[:exported.Len()-1])) == nil {
+		t.Error("restored a truncated export")
+	}
+	target.expect(600, target.want)
+	check(t, target.store.Restore(&exported))
+	target.expect(700, source.want)
+	openFixture(t, disk.CrashClone(vfs.CrashCloneCfg{}), 1<<20).expect(700, source.want)
+}
