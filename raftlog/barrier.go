@@ -127,6 +127,11 @@ func (t *tenure) poll() bool {
 			answers <- false
 		}
 	}
+	return t.majorityAgrees(answers, voters)
+}
+
+func (t *tenure) majorityAgrees(answers <-chan bool, voters int) bool {
+	var askAgain <-chan time.Time
 	for yes, no := 0, 0; yes <= voters/2; {
 		select {
 		case inTerm := <-answers:
@@ -134,7 +139,12 @@ func (t *tenure) poll() bool {
 				yes++
 			} else if no++; voters-no <= voters/2 {
 				return false
+			} else {
+				// This voter may recover before a silent one times out.
+				askAgain = time.After(t.instance.replica.cfg.ElectionTimeout)
 			}
+		case <-askAgain:
+			return false
 		case <-t.ended:
 			return false
 		}

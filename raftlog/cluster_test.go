@@ -11,10 +11,11 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+	"github.com/hashicorp/raft"
 )
 
 // patience bounds every wait. It is reached only by a test that fails.
-const patience = 30 * time.Second
+const patience = 20 * time.Second
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -162,6 +163,16 @@ func (n *node) checkpoint() {
 		n.snapshot(n.instance.Load())
 		return n.Status().SnapshotIndex >= applied
 	})
+}
+
+// campaign starts an election, as a leadership transfer would.
+func (n *node) campaign() {
+	request := &raft.TimeoutNowRequest{RPCHeader: headerFrom(n.id)}
+	n.instance.Load().rpcs <- raft.RPC{Command: request, RespChan: make(chan raft.RPCResponse, 1)}
+}
+
+func headerFrom(id string) raft.RPCHeader {
+	return raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(id), Addr: []byte(id)}
 }
 
 // running lists the nodes that are up and not cut off.

@@ -68,7 +68,7 @@ type Config struct {
 	Fatal func(error)
 
 	// ElectionTimeout is the silence after which followers replace a leader and
-	// a leader steps down. Keep it above ten round trips. Default 300 ms.
+	// a leader steps down. Keep it above ten round trips. Default 400 ms.
 	ElectionTimeout time.Duration
 	// PeerTimeout bounds one call to a peer, and a pause in a snapshot transfer.
 	// Default 5 s.
@@ -97,7 +97,7 @@ func (c Config) withDefaults() (Config, error) {
 		return c, errors.New("a replica needs a store and a machine")
 	}
 	c.Logger = orDiscard(c.Logger).With("group", c.Group)
-	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 300*time.Millisecond)
+	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 400*time.Millisecond)
 	c.PeerTimeout = cmp.Or(c.PeerTimeout, 5*time.Second)
 	c.DiskTimeout = cmp.Or(c.DiskTimeout, 10*time.Second)
 	c.CheckpointLogBytes = cmp.Or(c.CheckpointLogBytes, 256<<20)

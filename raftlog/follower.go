@@ -22,7 +22,7 @@ type follower struct {
 	questions chan chan<- bool
 
 	mu                    sync.Mutex
-	failing               bool // the last heartbeat did
+	failing               bool // since the last heartbeat
 	lastContact           time.Time
 	caughtUpAt            time.Time
 	matchIndex, matchTerm uint64
@@ -51,7 +51,7 @@ func (f *follower) status() FollowerStatus {
 	}
 }
 
-func (f *follower) noteHeartbeat(err error) {
+func (f *follower) noteContact(err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.failing = err != nil; !f.failing {

@@ -48,6 +48,7 @@ func (b *inbound) run() {
 		case rpc := <-b.replica.transport.Consumer():
 			switch request := rpc.Command.(type) {
 			case *raft.AppendEntriesRequest:
+				joinEntries(request)
 				skipCompacted(request, b.replica.log.latestSnapshot().Index)
 				b.forward(rpc)
 			case *raft.InstallSnapshotRequest:
@@ -97,7 +98,7 @@ func (b *inbound) installSnapshot(rpc raft.RPC, request *raft.InstallSnapshotReq
 	responses := make(chan raft.RPCResponse, 1)
 	in := b.forward(raft.RPC{Command: request, Reader: data, RespChan: responses})
 	response := <-responses
-	if r.log.latestSnapshot().Index == request.LastLogIndex {
+	if result, ok := response.Response.(*raft.InstallSnapshotResponse); ok && result.Success {
 		// Raft still remembers the end of the log that the snapshot replaced. If
 		// that lay past the snapshot, it would refuse every entry from now on.
 		r.restart(in)

@@ -70,7 +70,7 @@ func raftConfig(r *Replica) *raft.Config {
 		ElectionTimeout:    r.cfg.ElectionTimeout,
 		LeaderLeaseTimeout: r.cfg.ElectionTimeout,
 		// This only paces idle traffic: follower.announceCommit is much quicker.
-		CommitTimeout:    r.cfg.ElectionTimeout / 3,
+		CommitTimeout:    r.cfg.ElectionTimeout / 2,
 		MaxAppendEntries: 16,
 		BatchApplyCh:     true,
 		// The machine decides when to snapshot, and groupLog what to keep.

@@ -48,16 +48,16 @@ func (o outbound) AppendEntries(id raft.ServerID, target raft.ServerAddress,
 	limitAppend(request)
 	f := t.follower(id)
 	if f == nil { // a parting call to a removed member
-		return o.Transport.AppendEntries(id, target, request, response)
+		return o.Transport.AppendEntries(id, target, splitEntries(request), response)
 	}
 	if request.PrevLogEntry == 0 && len(request.Entries) == 0 {
 		err := o.Transport.AppendEntries(id, target, request, response)
-		f.noteHeartbeat(err)
+		f.noteContact(err)
 		return err
 	}
 
 	f.noteSending(request)
-	if err := o.Transport.AppendEntries(id, target, request, response); err != nil {
+	if err := o.Transport.AppendEntries(id, target, splitEntries(request), response); err != nil {
 		request.Entries = nil
 		f.awaitContact()
 		return err
@@ -65,6 +65,8 @@ func (o outbound) AppendEntries(id raft.ServerID, target raft.ServerAddress,
 	if response.Success {
 		index, term := lastEntryOf(request)
 		f.noteMatch(index, term, commit)
+	} else {
+		f.noteContact(nil)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package raftlog
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 )
@@ -138,6 +139,9 @@ func (p *proposer) run() {
 	for range p.wake {
 		for entry := p.dequeue(); entry != nil; entry = p.dequeue() {
 			p.finish(p.submit(entry))
+			// Let the callers just answered propose again first. Otherwise they
+			// settle into two halves that take turns, at twice the entries.
+			runtime.Gosched()
 		}
 	}
 }

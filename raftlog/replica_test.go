@@ -30,7 +30,7 @@ func TestLoneVoterLeadsWithoutWaitingAndReplaysNothingAfterClose(t *testing.T) {
 	if replayed := n.machine.entries.Load(); replayed != 0 || !slices.Equal(n.machine.commands(), written) {
 		t.Fatalf("replayed %d entries to get %q", replayed, n.machine.commands())
 	}
-	if status := n.Status(); status.FirstIndex <= index {
+	if status := n.Status(); status.FirstIndex < index {
 		t.Fatalf("a lone voter kept log behind its snapshot: %+v", status)
 	}
 	wantError(t, n.Bootstrap([]string{n.id}), ErrBootstrapped)

@@ -65,7 +65,7 @@ func (s *Store) pebbleOptions(logger *slog.Logger) *pebble.Options {
 		CacheSize:                   32 << 20, // memtables included
 		MemTableSize:                8 << 20,
 		MemTableStopWritesThreshold: 16, // one huge entry must not stall the next
-		L0CompactionThreshold:       8,
+		L0CompactionThreshold:       1,  // tombstones drop whole tables only below L0
 		L0StopWritesThreshold:       1000,
 		LBaseMaxBytes:               1 << 30,
 	}

@@ -14,13 +14,12 @@ type switchboard struct {
 	addresses map[string]string
 	isolated  map[string]bool
 	frozen    map[string]chan struct{}
-	dials     map[string]int // by target
 }
 
 func newSwitchboard() *switchboard {
 	return &switchboard{
 		addresses: map[string]string{}, isolated: map[string]bool{},
-		frozen: map[string]chan struct{}{}, dials: map[string]int{},
+		frozen: map[string]chan struct{}{},
 	}
 }
 
@@ -57,7 +56,6 @@ var errCut = errors.New("the link is cut")
 func (s *switchboard) dialer(from string) func(context.Context, string) (net.Conn, error) {
 	return func(ctx context.Context, to string) (net.Conn, error) {
 		s.mu.Lock()
-		s.dials[to]++
 		address := s.addresses[to]
 		s.mu.Unlock()
 		if address == "" || s.isIsolated(from) || s.isIsolated(to) {

@@ -94,7 +94,9 @@ func (l *groupLog) DeleteRange(from, through uint64) error {
 	defer l.writeMu.Unlock()
 	switch {
 	case through <= l.snapshot.Index:
-		l.compact(through+1, keep)
+		// The snapshot's own entry stays: Raft needs its term to carry on from a
+		// transfer, if a newer snapshot has been taken meanwhile.
+		l.compact(min(through+1, l.snapshot.Index), keep)
 	case from > l.snapshot.Index && from < l.next && through >= l.next-1:
 		l.cutTail(from)
 	default:

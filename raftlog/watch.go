@@ -62,21 +62,20 @@ func (r *Replica) awaitFailure() error {
 // at the same moment.
 func (r *Replica) tick() {
 	timeout := r.cfg.ElectionTimeout
-	for {
-		interval := timeout/8 + rand.N(timeout/8)
-		if r.leading.Load() != nil {
-			interval = timeout
-		}
+	for wait := timeout; ; {
 		select {
-		case <-time.After(interval):
+		case <-time.After(wait + rand.N(timeout/8)):
 		case <-r.stopping:
 			return
 		}
 		r.fsm.askForCheckpointIfDue()
-		in := r.instance.Load()
-		contact := in.raft.LastContact()
-		if in.raft.State() == raft.Follower && r.Leader() != "" && time.Since(contact) > timeout {
-			in.checkLeaderNow()
+		wait = timeout
+		if in := r.instance.Load(); in.raft.State() == raft.Follower && r.Leader() != "" {
+			if silence := time.Since(in.raft.LastContact()); silence < timeout {
+				wait -= silence
+			} else {
+				in.checkLeaderNow()
+			}
 		}
 	}
 }

@@ -1,0 +1,73 @@
+package raftlog
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/hashicorp/raft"
+)
+
+func TestReplicaMoveUnderLoad(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, churn)
+	l := startLoad(c)
+	l.awaitProgress(60)
+	leaving, joining := c.leader(), c.add()
+	c.onLeader(func(leader *node) error { return leader.AddNonVoter(t.Context(), joining.id) })
+	c.onLeader(func(leader *node) error { return leader.Promote(t.Context(), joining.id) })
+	c.onLeader(func(leader *node) error { return leader.TransferLeadership(t.Context(), joining.id) })
+	c.onLeader(func(leader *node) error { return leader.Remove(t.Context(), leaving.id) })
+	leaving.stop()
+	l.awaitProgress(30)
+	l.verify()
+	status := c.leader().Status()
+	if len(status.Voters) != 3 || slices.Contains(status.Voters, leaving.id) || len(status.NonVoters) > 0 || len(status.Followers) != 2 {
+		t.Fatalf("%+v", status)
+	}
+}
+
+func TestOnlyAMemberThatIsCaughtUpMayVoteOrLead(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1, nil)
+	leader, joining := c.nodes[0], c.add()
+	if leader.Promote(t.Context(), joining.id) == nil || leader.Remove(t.Context(), leader.id) == nil {
+		t.Fatal("promoted a stranger or removed the last voter")
+	}
+	_, resume := joining.onSync.pause(t)
+	must(t, leader.AddNonVoter(t.Context(), joining.id))
+	eventually(t, "it answers heartbeats", func() bool { return leader.Status().Followers[joining.id].Reachable })
+	wantError(t, leader.Promote(t.Context(), joining.id), ErrNotCaughtUp)
+	wantError(t, leader.TransferLeadership(t.Context(), ""), ErrNotCaughtUp)
+
+	resume()
+	eventually(t, "it is caught up", func() bool { return leader.Status().Followers[joining.id].CaughtUp })
+	wantError(t, leader.TransferLeadership(t.Context(), joining.id), ErrNotCaughtUp)
+	if status := joining.Status(); status.Leader != leader.id || status.LastContact.IsZero() || len(status.NonVoters) != 1 {
+		t.Fatalf("%+v", status)
+	}
+}
+
+// Transfers to a dead voter queue up in its sender. The second finds no room, and
+// Raft then refuses everything until that voter returns.
+func TestWatchdogFreesAStuckTransfer(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, nil)
+	dead := c.others(c.leader())[0]
+	dead.stop()
+	written := c.write(1)
+	var leader *node
+	var stuck *instance
+	eventually(t, "the watchdog restarts Raft", func() bool {
+		if leader != nil && leader.instance.Load() != stuck {
+			return true
+		}
+		leader = c.leader()
+		stuck = leader.instance.Load()
+		_ = stuck.await(t.Context(), func() raft.Future {
+			return stuck.raft.LeadershipTransferToServer(raft.ServerID(dead.id), raft.ServerAddress(dead.id))
+		})
+		written = append(written, c.write(1)...)
+		return false
+	})
+	c.converge(written)
+}
