@@ -29,8 +29,8 @@ func (c *Client) do(ctx context.Context, access access, call *api.Call) (*api.Re
 	if access == write {
 		// The cluster forgets a request id after the retry window; a later retry could apply twice.
 		retry.timeout = min(retry.timeout, limits.RetryWindow)
-		call.Request = c.requests.begin()
-		defer c.requests.end(call.Request.Sequence)
+		call.Request = c.requests.Begin()
+		defer c.requests.End(call.Request)
 	}
 	if size := call.SizeVT(); size > limits.RequestBodyBytes {
 		detail := fmt.Sprintf("the request is %d bytes; the limit is %d MiB", size, limits.RequestBodyBytes>>20)

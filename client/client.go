@@ -26,6 +26,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/callstream"
+	"github.com/tagshard/tagshard/internal/requestid"
 )
 
 // Client calls a tagshard cluster. It is safe for concurrent use.
@@ -38,7 +39,7 @@ type Client struct {
 type link struct {
 	servers  []*grpc.ClientConn
 	calls    *callstream.Client
-	requests requestIDs
+	requests *requestid.Source
 	session  session
 }
 
@@ -80,7 +81,7 @@ func New(addrs []string, opts ...Option) (*Client, error) {
 		}
 	}
 	dialOptions := append(callstream.DialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))
-	shared := &link{requests: requestIDs{sender: rand.Uint64() | 1, floor: 1}}
+	shared := &link{requests: requestid.NewSource()}
 	var openers []callstream.Opener
 	for _, i := range rand.Perm(len(addrs)) {
 		// Passthrough leaves a name to the dialer, which looks it up anew for each connection.

@@ -3,8 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
-	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,25 +10,6 @@ import (
 	"github.com/tagshard/tagshard/internal/callstream"
 	"github.com/tagshard/tagshard/internal/problem"
 )
-
-func TestFloorIsTheLowestSequenceAwaited(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	requests := requestIDs{floor: 1}
-	var awaited []uint64
-	for next := uint64(1); next < 10_000; {
-		if len(awaited) > 0 && random.IntN(2) == 0 {
-			i := random.IntN(len(awaited))
-			requests.end(awaited[i])
-			awaited = slices.Delete(awaited, i, i+1)
-			continue
-		}
-		awaited = append(awaited, next)
-		if id := requests.begin(); id.Sequence != next || id.Floor != awaited[0] {
-			t.Fatalf("got %v, want sequence %d and floor %d", id, next, awaited[0])
-		}
-		next++
-	}
-}
 
 func TestSessionFlagsReadsOnlyWhileWritesAreStray(t *testing.T) {
 	var s session

@@ -3,7 +3,6 @@ package router
 import (
 	"context"
 	"io"
-	"math"
 	"slices"
 	"time"
 
@@ -12,11 +11,10 @@ import (
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/match"
 	"github.com/tagshard/tagshard/internal/record"
-	"github.com/tagshard/tagshard/internal/wire"
 )
 
-// exportBits sets how many ordinals an export reads at a time. It is small because a card can take 300 KiB.
-const exportBits = 7
+// exportCards is how many cards an export reads at a time. It is small because a card can take 300 KiB.
+const exportCards = 128
 
 // Export writes the namespace's items as JSON Lines, oldest first. It holds every
 // write acknowledged before it began, and each item at one version.
@@ -25,17 +23,16 @@ func (r *Router) Export(ctx context.Context, caller Caller, output io.Writer) er
 	if s == nil {
 		return explain(err)
 	}
-	items, rows := s.homes.Items(s.expr.Term), jsonl.NewWriter(output)
-	window := uint32(1)<<min(exportBits, s.stripeBits) - 1
-	for next := items.NextValue(0); next >= 0; {
-		oldest, newest := uint32(next), uint32(next)|window
-		if err := s.exportRange(ctx, rows, oldest, newest); err != nil {
-			return explain(err)
-		}
-		if newest == math.MaxUint32 {
+	items, rows := s.homes.Items(s.expr.Term).ManyIterator(), jsonl.NewWriter(output)
+	for {
+		ordinals := make([]uint32, exportCards)
+		if ordinals = ordinals[:items.NextMany(ordinals)]; len(ordinals) == 0 {
 			break
 		}
-		next = items.NextValue(newest + 1)
+		slices.Reverse(ordinals)
+		if err := s.exportItems(ctx, rows, ordinals); err != nil {
+			return explain(err)
+		}
 	}
 	return explain(rows.Flush())
 }
@@ -59,15 +56,13 @@ func (r *Router) scanAll(ctx context.Context, caller Caller) (*scan, error) {
 	return s, nil
 }
 
-func (s *scan) exportRange(ctx context.Context, rows *jsonl.Writer, oldest, newest uint32) error {
+func (s *scan) exportItems(ctx context.Context, rows *jsonl.Writer, ordinals []uint32) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	step, cancel := context.WithTimeout(ctx, limits.IndexLag)
 	defer cancel()
-	cards, err := s.readCards(step, []uint32{oldest >> s.stripeBits}, func() *wire.SearchStripes {
-		return &wire.SearchStripes{Oldest: oldest, Newest: newest, Limit: newest - oldest + 1, WithTags: true}
-	})
+	cards, err := s.checkCards(step, ordinals, true)
 	if err != nil {
 		return err
 	}

@@ -17,12 +17,12 @@ type homes struct {
 	homes []wire.Home
 }
 
-func (h *homes) of(term uint32) wire.Home {
+func (h *homes) of(term uint32) *wire.Home {
 	i, _ := slices.BinarySearch(h.terms, term)
-	return h.homes[i]
+	return &h.homes[i]
 }
 
-func (h *homes) Items(term uint32) *roaring.Bitmap { return h.of(term).Items }
+func (h *homes) Items(term uint32) *roaring.Bitmap { return h.of(term).Items() }
 func (h *homes) Count(term uint32) uint64          { return h.of(term).Count }
 
 // readHomes scatters to the homes of terms, which it sorts.

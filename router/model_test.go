@@ -2,9 +2,7 @@ package router_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/tagshard/tagshard/internal/api"
 )
@@ -90,37 +88,4 @@ func (m *model) search(matches func(*modelItem) bool) []string {
 		}
 	}
 	return ids
-}
-
-type predicate = func(*modelItem) bool
-
-// randomQuery returns a query's text, and what it means.
-func randomQuery(random *rand.Rand, tag func() string, depth int) (string, predicate) {
-	kind := random.IntN(12)
-	if depth == 0 {
-		kind = random.IntN(5)
-	}
-	switch kind {
-	case 0, 1, 2, 3:
-		name := tag()
-		return `"` + name + `"`, func(item *modelItem) bool { return slices.Contains(item.tags, name) }
-	case 4:
-		name := tag()
-		prefix := strings.ToLower(name[:len(name)-random.IntN(2)])
-		if random.IntN(4) == 0 {
-			return "*", func(item *modelItem) bool { return len(item.tags) > 0 }
-		}
-		return `"` + prefix + `"*`, func(item *modelItem) bool {
-			return slices.ContainsFunc(item.tags, func(tag string) bool { return strings.HasPrefix(strings.ToLower(tag), prefix) })
-		}
-	case 5, 6:
-		text, matches := randomQuery(random, tag, depth-1)
-		return "NOT (" + text + ")", func(item *modelItem) bool { return !matches(item) }
-	}
-	left, matchesLeft := randomQuery(random, tag, depth-1)
-	right, matchesRight := randomQuery(random, tag, depth-1)
-	if kind < 10 {
-		return "(" + left + " AND " + right + ")", func(item *modelItem) bool { return matchesLeft(item) && matchesRight(item) }
-	}
-	return "(" + left + " OR " + right + ")", func(item *modelItem) bool { return matchesLeft(item) || matchesRight(item) }
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/internal/query/querytest"
 	"github.com/tagshard/tagshard/node"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/routertest"
@@ -154,11 +155,11 @@ func (tr *trial) compareItems() {
 	}
 }
 
-func (tr *trial) randomSearch() (*api.Search, predicate) {
-	text, matches := randomQuery(tr.random, tr.tag, tr.random.IntN(4))
+func (tr *trial) randomSearch() (*api.Search, func(*modelItem) bool) {
+	text, matches := querytest.Random(tr.random, tr.tag, tr.random.IntN(4))
 	search := &api.Search{Q: text}
 	if tr.random.IntN(2) == 0 {
-		return search, matches
+		return search, func(item *modelItem) bool { return matches(item.tags) }
 	}
 	search.All, search.None, search.Service = tr.tags(1), tr.tags(2), tr.label("service")
 	if tr.random.IntN(3) == 0 {
@@ -169,7 +170,7 @@ func (tr *trial) randomSearch() (*api.Search, predicate) {
 	}
 	return search, func(item *modelItem) bool {
 		has := func(tag string) bool { return slices.Contains(item.tags, tag) }
-		return matches(item) && !slices.ContainsFunc(search.None, has) &&
+		return matches(item.tags) && !slices.ContainsFunc(search.None, has) &&
 			!slices.ContainsFunc(search.All, func(tag string) bool { return !has(tag) }) &&
 			(search.Any == nil || slices.ContainsFunc(search.Any.Values, has)) &&
 			(search.Service == "" || search.Service == item.service) &&

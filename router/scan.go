@@ -5,10 +5,12 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/match"
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/record"
@@ -19,13 +21,17 @@ import (
 // by walking stripes until it is full than by combining whole bitmaps first.
 const broadMatches = 4096
 
-// scan is one expression's scatter-gather search. Homes only choose which stripes
-// to ask: every hit comes from a stripe that evaluated the whole expression.
+// shortTerms is the most terms that are faster checked against each card than looked up in postings.
+const shortTerms = 64
+
+// scan is one expression's scatter-gather search. Homes only choose what to ask
+// about: every hit comes from a stripe that evaluated the whole expression.
 type scan struct {
 	*index
 	expr       *wire.Expr
 	homes      *homes
 	stripeBits uint32
+	short      bool
 }
 
 func (x *index) beginScan(ctx context.Context, expr *wire.Expr) (*scan, error) {
@@ -35,31 +41,30 @@ func (x *index) beginScan(ctx context.Context, expr *wire.Expr) (*scan, error) {
 		// neither for a moment. Only a term that every match has can rule it out.
 		expr = match.Builder{All: record.AllTerm(x.namespace)}.And(match.Required(expr)...)
 	}
+	terms := match.AppendTerms(make([]uint32, 0, 4), expr)
+	s.short = len(terms) <= shortTerms
 	var err error
-	s.homes, err = x.readHomes(ctx, match.AppendTerms(make([]uint32, 0, 4), expr), false)
+	s.homes, err = x.readHomes(ctx, terms, false)
 	return s, err
 }
 
-// candidates returns ordinals among which the matches are, and whether to expect few others.
-func (s *scan) candidates(ctx context.Context) (ordinals *roaring.Bitmap, tight bool, err error) {
-	if !s.exact && (s.expr.Op == wire.Expr_TERM || match.Bound(s.expr, s.homes) < broadMatches) {
-		return match.Evaluate(s.expr, s.homes), true, nil
+// candidates returns items among which the matches are, and whether to check them one by one.
+func (s *scan) candidates(ctx context.Context) (items *wire.Home, tight bool, err error) {
+	if s.expr.Op == wire.Expr_TERM {
+		return s.homes.of(s.expr.Term), true, nil
+	}
+	if !s.exact && match.Bound(s.expr, s.homes) < broadMatches {
+		return &wire.Home{Many: match.Evaluate(s.expr, s.homes)}, s.short, nil
 	}
 	if required := match.Required(s.expr); len(required) > 0 {
 		rarest := slices.MinFunc(required, func(a, b *wire.Expr) int {
 			return cmp.Compare(s.homes.Count(a.Term), s.homes.Count(b.Term))
 		})
-		if slices.Contains(s.homes.terms, rarest.Term) {
-			return s.homes.Items(rarest.Term), s.expr.Op == wire.Expr_TERM, nil
-		}
+		return s.homes.of(rarest.Term), false, nil
 	}
-	all, source := record.AllTerm(s.namespace), s.homes
-	if !slices.Contains(source.terms, all) {
-		if source, err = s.readHomes(ctx, []uint32{all}, false); err != nil {
-			return nil, false, err
-		}
-	}
-	return source.Items(all), false, nil
+	all := record.AllTerm(s.namespace)
+	source, err := s.readHomes(ctx, []uint32{all}, false)
+	return source.of(all), false, err
 }
 
 // count returns how many items match.
@@ -80,12 +85,10 @@ func (s *scan) countByStripe(ctx context.Context) (stripes []uint32, counts []ui
 	if err != nil {
 		return nil, nil, err
 	}
-	for next := candidates.PreviousValue(math.MaxUint32); next >= 0; next = s.beforeStripe(candidates, uint32(next)) {
-		stripes = append(stripes, uint32(next)>>s.stripeBits)
-	}
+	stripes, _ = s.stripesOf(candidates.Items(), math.MaxUint32, math.MaxInt)
 	counts = make([]uint64, len(stripes))
-	return stripes, counts, s.askStripes(ctx, stripes,
-		func() *wire.SearchStripes { return &wire.SearchStripes{Count: true} },
+	return stripes, counts, s.ask(ctx, stripes, 0,
+		func(share []uint32) *wire.SearchStripes { return &wire.SearchStripes{Stripes: share, Count: true} },
 		func(keys []int, reply *wire.Reply) {
 			for i, count := range reply.Numbers {
 				counts[keys[i]] = count
@@ -93,14 +96,21 @@ func (s *scan) countByStripe(ctx context.Context) (stripes []uint32, counts []ui
 		})
 }
 
-// beforeStripe returns the newest candidate in a stripe older than that of ordinal, or -1.
-func (s *scan) beforeStripe(candidates *roaring.Bitmap, ordinal uint32) int64 {
-	first := ordinal >> s.stripeBits << s.stripeBits
-	if first == 0 {
-		return -1
+// stripesOf returns up to limit stripes that hold items, going back from an
+// ordinal, and the ordinal to go on from, which is zero at the end.
+func (s *scan) stripesOf(items *roaring.Bitmap, newest uint32, limit int) (stripes []uint32, next uint32) {
+	for ; newest > 0 && len(stripes) < limit; newest = s.beforeStripe(stripes[len(stripes)-1]) {
+		found := items.PreviousValue(newest)
+		if found < 0 {
+			return stripes, 0
+		}
+		stripes = append(stripes, uint32(found)>>s.stripeBits)
 	}
-	return candidates.PreviousValue(first - 1)
+	return stripes, newest
 }
+
+// beforeStripe returns the last ordinal before a stripe, or zero.
+func (s *scan) beforeStripe(stripe uint32) uint32 { return max(stripe<<s.stripeBits, 1) - 1 }
 
 // ordinalAfter returns the ordinal of the match that follows the newest skipped ones, or zero.
 func (s *scan) ordinalAfter(ctx context.Context, skipped uint64) (uint32, error) {
@@ -110,11 +120,11 @@ func (s *scan) ordinalAfter(ctx context.Context, skipped uint64) (uint32, error)
 			skipped -= counts[i]
 			continue
 		}
-		cards, err := s.readCards(ctx, stripes[i:i+1], func() *wire.SearchStripes {
-			return &wire.SearchStripes{Newest: math.MaxUint32, Skip: uint32(skipped), Limit: 1}
+		cards, err := s.readCards(ctx, stripes[i:i+1], 0, func(share []uint32) *wire.SearchStripes {
+			return &wire.SearchStripes{Stripes: share, Newest: math.MaxUint32, Skip: uint32(skipped), Limit: 1}
 		})
 		if len(cards) == 0 { // the stripe has lost matches since it was counted
-			return max(stripes[i]<<s.stripeBits, 1) - 1, err
+			return s.beforeStripe(stripes[i]), err
 		}
 		return record.OrdinalOf(cards[0]), nil
 	}
@@ -122,46 +132,47 @@ func (s *scan) ordinalAfter(ctx context.Context, skipped uint64) (uint32, error)
 }
 
 // newestCards returns the cards of up to limit matches, going back from an ordinal.
-// It asks stripes in waves: as many as should fill the page, and twice as many if they do not.
-func (s *scan) newestCards(ctx context.Context, newest, limit uint32) (cards [][]byte, err error) {
+// Tight candidates are checked one by one, as many as should fill the page. Otherwise
+// stripes search their postings, in waves that double until the page is full.
+func (s *scan) newestCards(ctx context.Context, newest uint32, limit int) (cards [][]byte, err error) {
 	candidates, tight, err := s.candidates(ctx)
-	if err != nil {
-		return nil, err
-	}
-	next := candidates.PreviousValue(newest)
-	for atLeast := 1; next >= 0 && len(cards) < int(limit); atLeast *= 2 {
-		wanted := limit - uint32(len(cards))
-		stripes := make([]uint32, 0, 8)
-		for expected := uint64(0); next >= 0 && (len(stripes) < atLeast || tight && expected < uint64(wanted)); {
-			stripe := uint32(next) >> s.stripeBits
-			stripes = append(stripes, stripe)
-			if tight {
-				expected += candidates.CardinalityInRange(uint64(stripe)<<s.stripeBits, uint64(next)+1)
+	for waveSize := 1; err == nil && newest > 0 && len(cards) < limit; waveSize *= 2 {
+		var wave [][]byte
+		from, wanted := newest, limit-len(cards)
+		if tight {
+			count := max(wanted, min(waveSize, limits.PageSize))
+			ordinals := candidates.AppendNewest(make([]uint32, 0, count), from, count)
+			if newest = 0; len(ordinals) == count {
+				newest = ordinals[count-1] - 1
 			}
-			next = s.beforeStripe(candidates, uint32(next))
-		}
-		wave, err := s.readCards(ctx, stripes, func() *wire.SearchStripes {
-			return &wire.SearchStripes{Newest: newest, Limit: wanted}
-		})
-		if err != nil {
-			return nil, err
-		}
-		if wave = wave[:min(len(wave), int(wanted))]; cards == nil {
-			cards = wave
+			wave, err = s.checkCards(ctx, ordinals, false)
 		} else {
-			cards = append(cards, wave...)
+			var stripes []uint32
+			stripes, newest = s.stripesOf(candidates.Items(), from, waveSize)
+			wave, err = s.readCards(ctx, stripes, 0, func(share []uint32) *wire.SearchStripes {
+				return &wire.SearchStripes{Stripes: share, Newest: from, Limit: uint32(wanted)}
+			})
 		}
+		cards = mergeCards(cards, wave[:min(len(wave), wanted)])
 	}
-	return cards, nil
+	return cards, err
 }
 
-// readCards gathers the cards that the stripes' groups return, newest first.
-func (s *scan) readCards(ctx context.Context, stripes []uint32, search func() *wire.SearchStripes) (cards [][]byte, err error) {
-	replies := make([][][]byte, len(stripes)) // by the first stripe of each group
-	err = s.askStripes(ctx, stripes, search, func(keys []int, reply *wire.Reply) { replies[keys[0]] = reply.Rows })
-	for _, reply := range replies {
-		cards = mergeCards(cards, reply)
-	}
+// checkCards returns the cards of those of the items that match. Both are newest first.
+func (s *scan) checkCards(ctx context.Context, ordinals []uint32, withTags bool) ([][]byte, error) {
+	return s.readCards(ctx, ordinals, s.stripeBits, func(share []uint32) *wire.SearchStripes {
+		return &wire.SearchStripes{Ordinals: share, WithTags: withTags}
+	})
+}
+
+// readCards is ask for searches that return cards, which it gathers newest first.
+func (s *scan) readCards(ctx context.Context, targets []uint32, shift uint32, search func([]uint32) *wire.SearchStripes) (cards [][]byte, err error) {
+	var mu sync.Mutex
+	err = s.ask(ctx, targets, shift, search, func(_ []int, reply *wire.Reply) {
+		mu.Lock()
+		defer mu.Unlock()
+		cards = mergeCards(cards, reply.Rows)
+	})
 	return cards, err
 }
 
@@ -182,12 +193,14 @@ func mergeCards(a, b [][]byte) [][]byte {
 	return append(append(merged, a...), b...)
 }
 
-// askStripes sends each group that owns some of the stripes a new search, completed with its share.
-func (s *scan) askStripes(ctx context.Context, stripes []uint32, newSearch func() *wire.SearchStripes, answered func(keys []int, reply *wire.Reply)) error {
-	slotOf := func(i int) place.Slot { return place.Stripe(s.namespace, stripes[i]) }
-	return s.cluster.Scatter(ctx, cluster.Reading, len(stripes), slotOf, func(group uint32, keys []int) error {
-		search := newSearch()
-		search.Namespace, search.Expr, search.Stripes = s.namespace, s.expr, pick(stripes, keys)
+// ask sends each group a search for its share of the targets. A target, shifted, is a stripe.
+func (s *scan) ask(ctx context.Context, targets []uint32, shift uint32,
+	newSearch func(share []uint32) *wire.SearchStripes, answered func(keys []int, reply *wire.Reply),
+) error {
+	slotOf := func(i int) place.Slot { return place.Stripe(s.namespace, targets[i]>>shift) }
+	return s.cluster.Scatter(ctx, cluster.Reading, len(targets), slotOf, func(group uint32, keys []int) error {
+		search := newSearch(pick(targets, keys))
+		search.Namespace, search.Expr = s.namespace, s.expr
 		reply, err := s.cluster.Call(ctx, &wire.Request{
 			Group: group, MinIndex: s.watermark.MinIndex(group), Op: &wire.Request_SearchStripes{SearchStripes: search},
 		})

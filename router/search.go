@@ -92,7 +92,7 @@ func (s *scan) fillPage(ctx context.Context, result *api.SearchResult, page page
 		}
 	}
 	// One more than the page holds tells whether there is another.
-	cards, err := s.newestCards(ctx, newest, limit+1)
+	cards, err := s.newestCards(ctx, newest, int(limit)+1)
 	if err != nil {
 		return err
 	}

@@ -35,13 +35,14 @@ type Group struct {
 	outboxes [mark.Hops]*mark.Outbox
 	inboxes  [mark.Hops]*mark.Inbox
 
+	stripeBits   uint32
 	backlogBytes [mark.Hops]atomic.Int64
 }
 
 // Open loads a group as of its last checkpoint. A stripe holds 2^stripeBits ordinals.
 func Open(db *rows.DB, id, stripeBits uint32) *Group {
 	store := db.Store(id)
-	g := &Group{Store: store, slots: slot.New(store), keyed: receipt.NewKeyed(store), homes: tag.New(store)}
+	g := &Group{Store: store, slots: slot.New(store), keyed: receipt.NewKeyed(store), homes: tag.New(store), stripeBits: stripeBits}
 	g.outboxes = [...]*mark.Outbox{mark.NewOutbox(store, rows.CardOutbox), mark.NewOutbox(store, rows.ChangeOutbox)}
 	g.inboxes = [...]*mark.Inbox{mark.NewInbox(store, rows.CardInbox), mark.NewInbox(store, rows.ChangeInbox)}
 	g.items = item.New(store, g.keyed, g.outboxes[mark.Cards], stripeBits)

@@ -122,7 +122,7 @@ func checkIndex(t *testing.T, g *Group, tags map[uint32][]uint32) {
 			onStripes = append(onStripes, record.OrdinalOf(card))
 		}
 		home := must(g.ReadHomes(&wire.ReadHomes{Terms: []uint32{term}}))[0]
-		if !slices.Equal(onStripes, want) || !slices.Equal(home.Items.ToArray(), want) || home.Count != uint64(len(want)) {
+		if !slices.Equal(onStripes, want) || !slices.Equal(home.Items().ToArray(), want) || home.Count != uint64(len(want)) {
 			t.Fatalf("term %d: stripes have %v and the home %v, want %v", term, onStripes, home, want)
 		}
 	}

@@ -69,20 +69,21 @@ func (g *Group) ReadHomes(read *wire.ReadHomes) ([]wire.Home, error) {
 // SearchStripes returns each stripe's count, or the newest matching cards. It
 // takes the lock for one stripe at a time, so that a long search holds up no write.
 func (g *Group) SearchStripes(search *wire.SearchStripes) (*wire.Reply, error) {
-	reply := &wire.Reply{}
-	if !search.Count {
-		reply.Rows = make([][]byte, 0, min(search.Limit, 64))
+	if len(search.Ordinals) > 0 {
+		return g.checkCandidates(search)
 	}
-	skip := search.Skip
+	reply, skip := &wire.Reply{}, search.Skip
+	var ordinals []uint32
 	for _, stripe := range search.Stripes {
 		var slots place.Set
 		slots.Add(place.Stripe(search.Namespace, stripe))
 		err := g.read(slots, func() {
 			if search.Count {
 				reply.Numbers = append(reply.Numbers, g.stripes.Count(search, stripe))
-			} else {
-				reply.Rows = g.stripes.AppendCards(reply.Rows, search, stripe, skip)
+				return
 			}
+			ordinals = g.stripes.AppendMatches(ordinals[:0], search, stripe, skip, int(search.Limit)-len(reply.Rows))
+			reply.Rows = g.stripes.AppendCards(reply.Rows, search, ordinals, true)
 		})
 		if err != nil {
 			return nil, err
@@ -92,4 +93,13 @@ func (g *Group) SearchStripes(search *wire.SearchStripes) (*wire.Reply, error) {
 		}
 	}
 	return reply, nil
+}
+
+func (g *Group) checkCandidates(search *wire.SearchStripes) (*wire.Reply, error) {
+	var slots place.Set
+	for _, ordinal := range search.Ordinals {
+		slots.Add(place.Stripe(search.Namespace, ordinal>>g.stripeBits))
+	}
+	reply := &wire.Reply{Rows: make([][]byte, 0, len(search.Ordinals))}
+	return reply, g.read(slots, func() { reply.Rows = g.stripes.AppendCards(reply.Rows, search, search.Ordinals, false) })
 }

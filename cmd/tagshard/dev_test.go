@@ -18,28 +18,36 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestDevKeepsItsDataAcrossSignals(t *testing.T) {
-	dir, tags := t.TempDir(), ""
-	for _, signal := range []os.Signal{os.Interrupt, os.Kill, syscall.SIGTERM} {
-		dev := exec.CommandContext(t.Context(), os.Args[0], "dev", "--data", dir, "--listen", "127.0.0.1:0")
-		dev.Env, dev.Stderr = append(os.Environ(), asCommand+"=1"), t.Output()
-		welcome, err := dev.StdoutPipe()
-		if err == nil {
-			err = dev.Start()
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Setenv("TAGSHARD_ADDR", awaitAddr(t, welcome))
-		tags += signal.String() + "\n"
-		prints(t, tags, "tag", "a", signal.String())
-
+// startDevProcess is startDev in a process of its own, which stop ends with a signal.
+func startDevProcess(t *testing.T, dir string) (stop func(os.Signal)) {
+	t.Helper()
+	dev := exec.CommandContext(t.Context(), os.Args[0], "dev", "--data", dir, "--listen", "127.0.0.1:0")
+	dev.Env, dev.Stderr = append(os.Environ(), asCommand+"=1"), t.Output()
+	welcome, err := dev.StdoutPipe()
+	if err == nil {
+		err = dev.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("TAGSHARD_ADDR", awaitAddr(t, welcome))
+	return func(signal os.Signal) {
 		if err := dev.Process.Signal(signal); err != nil {
 			t.Fatal(err)
 		}
 		if err := dev.Wait(); err != nil && signal != os.Kill {
 			t.Errorf("after %v: %v", signal, err)
 		}
+	}
+}
+
+func TestDevKeepsItsDataAcrossSignals(t *testing.T) {
+	dir, tags := t.TempDir(), ""
+	for _, signal := range []os.Signal{os.Interrupt, os.Kill, syscall.SIGTERM} {
+		stop := startDevProcess(t, dir)
+		tags += signal.String() + "\n"
+		prints(t, tags, "tag", "a", signal.String())
+		stop(signal)
 	}
 }
 

@@ -2,9 +2,13 @@ package callstream
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 )
+
+// yieldAnswers is how many answers are worth a frame while more calls wait to run.
+const yieldAnswers = 24
 
 // inbound is the server's end of one stream.
 type inbound struct {
@@ -90,7 +94,15 @@ func (in *inbound) run(t task) {
 	}
 	payload := in.handle(t.deadline.ctx, t.request)
 	t.deadline.release()
+	if in.finish(t, payload) {
+		runtime.Gosched()
+	}
+}
 
+// finish queues an answer, and reports whether the worker should make way for its
+// sending. Busy workers would otherwise keep every core until they had answered
+// all, and the client would stand idle meanwhile, then the server in turn.
+func (in *inbound) finish(t task, payload []byte) (yield bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.answers = append(in.answers, answer{id: t.id, payload: payload, requestBytes: len(t.request)})
@@ -98,6 +110,7 @@ func (in *inbound) run(t task) {
 	if len(in.answers) == 1 {
 		signal(in.wake)
 	}
+	return len(in.answers) == yieldAnswers
 }
 
 // park sets the task aside if the client is behind in reading: small requests can have large answers.

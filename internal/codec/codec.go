@@ -19,18 +19,19 @@ func AppendBytes[T string | []byte](dst []byte, value T) []byte {
 // Reader consumes a byte slice. After the first failure every read returns zero,
 // so a caller checks Err once. Results alias the slice, which must never change.
 type Reader struct {
-	rest   []byte
+	data   []byte
+	next   int
 	failed bool
 }
 
 // NewReader returns a reader of data.
-func NewReader(data []byte) Reader { return Reader{rest: data} }
+func NewReader(data []byte) Reader { return Reader{data: data} }
 
 // More reports whether any data is left.
-func (r *Reader) More() bool { return len(r.rest) > 0 }
+func (r *Reader) More() bool { return r.next < len(r.data) }
 
 // Rest returns the data that is left, without consuming it.
-func (r *Reader) Rest() []byte { return r.rest }
+func (r *Reader) Rest() []byte { return r.data[r.next:] }
 
 // Err returns ErrMalformed if a read has failed.
 func (r *Reader) Err() error {
@@ -42,12 +43,16 @@ func (r *Reader) Err() error {
 
 // Uvarint reads what binary.AppendUvarint wrote.
 func (r *Reader) Uvarint() uint64 {
-	value, size := binary.Uvarint(r.rest)
+	if r.More() && r.data[r.next] < 0x80 { // most numbers in a row are small
+		r.next++
+		return uint64(r.data[r.next-1])
+	}
+	value, size := binary.Uvarint(r.Rest())
 	if size <= 0 {
-		*r = Reader{failed: true}
+		r.next, r.failed = len(r.data), true
 		return 0
 	}
-	r.rest = r.rest[size:]
+	r.next += size
 	return value
 }
 
@@ -75,11 +80,11 @@ func (r *Reader) String() string {
 }
 
 func (r *Reader) take(size uint64) []byte {
-	if size > uint64(len(r.rest)) {
-		*r = Reader{failed: true}
+	rest := r.Rest()
+	if size > uint64(len(rest)) {
+		r.next, r.failed = len(r.data), true
 		return nil
 	}
-	taken := r.rest[:size:size]
-	r.rest = r.rest[size:]
-	return taken
+	r.next += int(size)
+	return rest[:size:size]
 }

@@ -53,6 +53,20 @@ func Count(expr *wire.Expr, source Source) uint64 {
 	return intersect(include[:last], nil, source).AndCardinality(Evaluate(include[last], source))
 }
 
+// Matches reports whether an item with the given terms matches expr.
+func Matches(expr *wire.Expr, terms []uint32) bool {
+	if expr.Op == wire.Expr_TERM {
+		return slices.Contains(terms, expr.Term)
+	}
+	all := expr.Op == wire.Expr_AND
+	for _, part := range expr.Include {
+		if Matches(part, terms) != all {
+			return !all
+		}
+	}
+	return all && !slices.ContainsFunc(expr.Exclude, func(part *wire.Expr) bool { return Matches(part, terms) })
+}
+
 // Bound returns a number that the count of expr cannot exceed, from counts alone.
 func Bound(expr *wire.Expr, source Source) uint64 {
 	if expr.Op == wire.Expr_TERM {

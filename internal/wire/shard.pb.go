@@ -921,8 +921,9 @@ type SearchStripes struct {
 	// Newest first.
 	Stripes []uint32 `protobuf:"varint,3,rep,packed,name=stripes,proto3" json:"stripes,omitempty"`
 	Count   bool     `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
-	// The range of ordinals, both ends included.
-	Oldest uint32 `protobuf:"varint,5,opt,name=oldest,proto3" json:"oldest,omitempty"`
+	// If given, only these items are considered, newest first, and stripes is not used.
+	Ordinals []uint32 `protobuf:"varint,5,rep,packed,name=ordinals,proto3" json:"ordinals,omitempty"`
+	// No newer item is returned.
 	Newest uint32 `protobuf:"varint,6,opt,name=newest,proto3" json:"newest,omitempty"`
 	// Matches to pass over in the first stripe, counted from its newest.
 	Skip          uint32 `protobuf:"varint,7,opt,name=skip,proto3" json:"skip,omitempty"`
@@ -990,11 +991,11 @@ func (x *SearchStripes) GetCount() bool {
 	return false
 }
 
-func (x *SearchStripes) GetOldest() uint32 {
+func (x *SearchStripes) GetOrdinals() []uint32 {
 	if x != nil {
-		return x.Oldest
+		return x.Ordinals
 	}
-	return 0
+	return nil
 }
 
 func (x *SearchStripes) GetNewest() uint32 {
@@ -1167,13 +1168,13 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"\tReadHomes\x12\x14\n" +
 	"\x05terms\x18\x01 \x03(\rR\x05terms\x12\x1f\n" +
 	"\vcounts_only\x18\x02 \x01(\bR\n" +
-	"countsOnly\"\xfd\x01\n" +
+	"countsOnly\"\x81\x02\n" +
 	"\rSearchStripes\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12'\n" +
 	"\x04expr\x18\x02 \x01(\v2\x13.tagshard.wire.ExprR\x04expr\x12\x18\n" +
 	"\astripes\x18\x03 \x03(\rR\astripes\x12\x14\n" +
-	"\x05count\x18\x04 \x01(\bR\x05count\x12\x16\n" +
-	"\x06oldest\x18\x05 \x01(\rR\x06oldest\x12\x16\n" +
+	"\x05count\x18\x04 \x01(\bR\x05count\x12\x1a\n" +
+	"\bordinals\x18\x05 \x03(\rR\bordinals\x12\x16\n" +
 	"\x06newest\x18\x06 \x01(\rR\x06newest\x12\x12\n" +
 	"\x04skip\x18\a \x01(\rR\x04skip\x12\x14\n" +
 	"\x05limit\x18\b \x01(\rR\x05limit\x12\x1b\n" +

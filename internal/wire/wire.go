@@ -7,17 +7,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/tagshard/tagshard/internal/place"
 )
-
-// Home is what a term's home knows. It is not a message, so that a local call
-// can share the bitmap, which nobody may modify.
-type Home struct {
-	Count uint64
-	Items *roaring.Bitmap // nil when only counts were asked for
-}
 
 // Refuse returns a refusal whose detail is formatted as by fmt.Sprintf.
 func Refuse(reason Refusal_Reason, format string, args ...any) *Refusal {

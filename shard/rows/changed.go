@@ -35,6 +35,8 @@ func (c changedEntries[K, V]) appendRow(dst []byte, i int) []byte {
 }
 
 func (c changedEntries[K, V]) written(checkpoint uint32) {
+	var value []byte
+	prefix := c.store.flat.key()
 	for chunk := range slices.Chunk(c.entries, rowsPerLock) {
 		c.mu.Lock()
 		for _, e := range chunk {
@@ -44,6 +46,8 @@ func (c changedEntries[K, V]) written(checkpoint uint32) {
 			e.changedIn = 0
 			c.store.addDirty(-e.bytes)
 			if c.format.Transient {
+				value = c.format.Append(value[:0], &e.row)
+				c.store.flat.set(c.format.AppendKey(prefix, e.key), value)
 				delete(c.Table.entries, e.key)
 			} else {
 				c.store.db.budget.clean.Add(e.bytes)

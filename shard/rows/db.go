@@ -17,6 +17,7 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"github.com/VictoriaMetrics/fastcache"
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -30,14 +31,17 @@ type DB struct {
 	options *pebble.Options
 	budget  budget
 
+	flat        *fastcache.Cache
+	generations atomic.Uint32
+
 	scratchDir   string
 	scratchFiles atomic.Uint64
 }
 
-// Open opens or creates the database in dir. Pebble's block cache and the cached
-// rows share memoryBytes.
+// Open opens or creates the database in dir. Pebble's block cache, the flat cache
+// and the rows in tables share memoryBytes.
 func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, error) {
-	blockCacheBytes := memoryBytes * 3 / 10
+	blockCacheBytes, flatBytes := memoryBytes/10, memoryBytes*3/10
 	options := &pebble.Options{
 		FS:                 fs,
 		Logger:             pebblelog.Logger{Log: logger.With("store", "state"), Fatal: Must},
@@ -55,7 +59,8 @@ func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, e
 		return nil, err
 	}
 	db := &DB{pebble: opened, options: options, scratchDir: fs.PathJoin(dir, "scratch")}
-	db.budget.limit = memoryBytes - blockCacheBytes
+	db.budget.limit = memoryBytes - blockCacheBytes - flatBytes
+	db.flat = fastcache.New(int(flatBytes * 2 / 3)) // its index takes the rest
 	if err := errors.Join(fs.RemoveAll(db.scratchDir), fs.MkdirAll(db.scratchDir, 0o700)); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
@@ -63,7 +68,10 @@ func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, e
 }
 
 // Close closes the database. What no checkpoint has written is left to the logs.
-func (db *DB) Close() error { return db.pebble.Close() }
+func (db *DB) Close() error {
+	db.flat.Reset()
+	return db.pebble.Close()
+}
 
 // Must panics if reading or decoding a row failed.
 func Must(err error) {

@@ -10,8 +10,8 @@ type Format[K comparable, V any] struct {
 	Decode func(data []byte) (V, error)
 	// Bytes estimates the row's memory. It is called after every change.
 	Bytes func(row *V) int
-	// Transient rows leave memory at their checkpoint, because Pebble's block
-	// cache holds them more densely and serves them nearly as fast.
+	// Transient rows move to the flat cache at their checkpoint. It suits small
+	// rows, by the million, that cost nothing to decode.
 	Transient bool
 }
 

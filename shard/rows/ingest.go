@@ -49,6 +49,8 @@ func (in *ingestion) nextTable() error {
 		return err
 	}
 	in.paths = append(in.paths, path)
+	// Written out as it grows: one large sync at the end would stall the log's small ones.
+	file = vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: in.db.options.BytesPerSync})
 	in.table = sstable.NewWriter(objstorageprovider.NewFileWritable(file),
 		in.db.options.MakeWriterOptions(0, in.db.pebble.TableFormat()))
 	return nil

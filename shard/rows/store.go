@@ -13,6 +13,7 @@ const replayBytes = 48 << 20
 type Store struct {
 	*Space
 	tables []table
+	flat   flatCache
 
 	// checkpoint numbers the next checkpoint, from 1.
 	checkpoint uint32
@@ -36,12 +37,14 @@ type table interface {
 func (db *DB) Store(group uint32) *Store {
 	s := &Store{Space: db.Space(group), checkpoint: 1}
 	s.reload = func() {
+		s.flat = flatCache{db.flat, db.generations.Add(1)}
 		for _, t := range s.tables {
 			t.reload()
 		}
 		s.expired = nil
 		s.logBytes.Store(0)
 	}
+	s.reload()
 	db.budget.join(s)
 	return s
 }

@@ -30,12 +30,12 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func openFixture(t *testing.T, disk vfs.FS, memoryBytes int64) *fixture {
+func openFixture(t *testing.T, disk vfs.FS, memoryBytes int64, transient bool) *fixture {
 	db, err := Open(disk, "", memoryBytes, slog.Default())
 	check(t, err)
 	t.Cleanup(func() { check(t, db.Close()) })
 	format := RawFormat(func(dst []byte, key uint32) []byte { return AppendKey(dst, place.Slot(key), Item, key) })
-	format.Transient = false
+	format.Transient = transient
 	f := &fixture{T: t, db: db, store: db.Store(1), want: map[uint32]string{}}
 	f.table = NewTable(f.store, format)
 	return f
@@ -70,8 +70,13 @@ func (f *fixture) expect(applied uint64, want map[uint32]string) {
 }
 
 func TestCheckpointHoldsTheStateAsItBegan(t *testing.T) {
+	t.Run("cached", func(t *testing.T) { testCheckpoints(t, false) })
+	t.Run("transient", func(t *testing.T) { testCheckpoints(t, true) })
+}
+
+func testCheckpoints(t *testing.T, transient bool) {
 	random, disk := rand.New(rand.NewPCG(1, 1)), vfs.NewCrashableMem()
-	f := openFixture(t, disk, 64<<10)
+	f := openFixture(t, disk, 64<<10, transient)
 	for range 8 {
 		f.change(random, 1500)
 		applied, want := f.store.Applied(), maps.Clone(f.want)
@@ -81,7 +86,7 @@ func TestCheckpointHoldsTheStateAsItBegan(t *testing.T) {
 		f.change(random, 3000)
 		check(t, <-committed)
 
-		openFixture(t, disk.CrashClone(vfs.CrashCloneCfg{}), 1<<20).expect(applied, want)
+		openFixture(t, disk.CrashClone(vfs.CrashCloneCfg{}), 1<<20, true).expect(applied, want)
 		f.expect(f.store.Applied(), f.want)
 	}
 	check(t, f.store.BeginCheckpoint()())
@@ -93,7 +98,7 @@ func TestCheckpointHoldsTheStateAsItBegan(t *testing.T) {
 
 func TestRestoreReplacesEverythingDurably(t *testing.T) {
 	random, disk := rand.New(rand.NewPCG(2, 2)), vfs.NewCrashableMem()
-	source, target := openFixture(t, vfs.NewMem(), 1<<20), openFixture(t, disk, 1<<20)
+	source, target := openFixture(t, vfs.NewMem(), 1<<20, true), openFixture(t, disk, 1<<20, true)
 	source.change(random, 700)
 	check(t, source.store.BeginCheckpoint()())
 	var exported bytes.Buffer
@@ -108,5 +113,5 @@ func TestRestoreReplacesEverythingDurably(t *testing.T) {
 	target.expect(600, target.want)
 	check(t, target.store.Restore(&exported))
 	target.expect(700, source.want)
-	openFixture(t, disk.CrashClone(vfs.CrashCloneCfg{}), 1<<20).expect(700, source.want)
+	openFixture(t, disk.CrashClone(vfs.CrashCloneCfg{}), 1<<20, true).expect(700, source.want)
 }

@@ -50,6 +50,23 @@ func (t *Table[K, V]) Get(key K) *V {
 	return &t.keep(loaded).row
 }
 
+// GetAll is Get for many keys at once, whose cache misses then overlap. It copies the rows to dst.
+func (t *Table[K, V]) GetAll(keys []K, dst []V) {
+	found := make([]*entry[K, V], 0, 32)
+	t.mu.RLock()
+	for _, key := range keys {
+		found = append(found, t.entries[key])
+	}
+	t.mu.RUnlock()
+	for i, e := range found {
+		if e == nil {
+			dst[i] = *t.Get(keys[i])
+		} else {
+			dst[i] = e.touch().row
+		}
+	}
+}
+
 // Peek returns a row without keeping it in memory.
 func (t *Table[K, V]) Peek(key K) V {
 	if e := t.cached(key); e != nil {
@@ -93,6 +110,11 @@ func (t *Table[K, V]) cached(key K) *entry[K, V] {
 	t.mu.RLock()
 	e := t.entries[key]
 	t.mu.RUnlock()
+	return e.touch()
+}
+
+// touch marks an entry as used. It spares the write if it can, since readers on all cores share the entry.
+func (e *entry[K, V]) touch() *entry[K, V] {
 	if e != nil && !e.used.Load() {
 		e.used.Store(true)
 	}
@@ -100,12 +122,26 @@ func (t *Table[K, V]) cached(key K) *entry[K, V] {
 }
 
 func (t *Table[K, V]) read(key K) (row V) {
-	if data := t.store.Get(t.format.AppendKey(t.store.Key(), key)); data != nil {
+	if data := t.readStored(key); data != nil {
 		var err error
 		row, err = t.format.Decode(data)
 		Must(err)
 	}
 	return row
+}
+
+func (t *Table[K, V]) readStored(key K) []byte {
+	if !t.format.Transient {
+		return t.store.Get(t.format.AppendKey(t.store.Key(), key))
+	}
+	flatKey := t.format.AppendKey(t.store.flat.key(), key)
+	data := t.store.flat.get(flatKey)
+	if data == nil {
+		if data = t.store.Get(t.format.AppendKey(t.store.Key(), key)); data != nil {
+			t.store.flat.set(flatKey, data)
+		}
+	}
+	return data
 }
 
 func (t *Table[K, V]) load(key K) *entry[K, V] {

@@ -1,11 +1,14 @@
 package stripe
 
 import (
+	"slices"
+
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tagshard/tagshard/internal/match"
 	"github.com/tagshard/tagshard/internal/record"
 	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/shard/rows"
 )
 
 // view is one stripe, as the evaluator sees it.
@@ -26,32 +29,61 @@ func (s *Stripes) Count(search *wire.SearchStripes, stripe uint32) uint64 {
 	return match.Count(search.Expr, &view{s, search.Namespace, stripe})
 }
 
-// AppendCards appends the cards of a stripe's matches, newest first, after passing
-// over skip of them, until there are as many as the search's limit. Cards are immutable.
-func (s *Stripes) AppendCards(cards [][]byte, search *wire.SearchStripes, stripe, skip uint32) [][]byte {
-	matches := match.Evaluate(search.Expr, &view{s, search.Namespace, stripe})
-	if matches.IsEmpty() {
-		return cards
-	}
-	var current page
-	var currentKey pageKey
-	// Ranks count from 1. Selecting by rank starts anywhere at the same cost, which the reverse iterator cannot.
-	rank := int64(matches.Rank(search.Newest)) - int64(skip)
-	if rank <= 0 {
-		return cards
-	}
-	first, _ := matches.Select(uint32(rank - 1))
-	for next := int64(first); next >= int64(max(search.Oldest, 1)) && len(cards) < int(search.Limit); {
-		ordinal := uint32(next)
-		if key := s.pageOf(search.Namespace, ordinal); current == nil || key != currentKey {
-			current, currentKey = *s.pages.Get(key), key
+// AppendMatches appends the ordinals of a stripe's matches, newest first, after
+// passing over skip of them, until there are limit.
+func (s *Stripes) AppendMatches(ordinals []uint32, search *wire.SearchStripes, stripe, skip uint32, limit int) []uint32 {
+	matches, newest := wire.Home{Many: match.Evaluate(search.Expr, &view{s, search.Namespace, stripe})}, search.Newest
+	if skip > 0 {
+		rank := matches.Many.Rank(newest)
+		if rank <= uint64(skip) {
+			return ordinals
 		}
-		card := current.card(s.indexInPage(ordinal))
-		if !search.WithTags {
-			card = record.WithoutTags(card)
+		newest, _ = matches.Many.Select(uint32(rank) - 1 - skip)
+	}
+	return matches.AppendNewest(ordinals, newest, limit)
+}
+
+// cardsAtOnce is how many cards are fetched together. Each is behind several cache
+// misses, which the processor overlaps only if every step is a tight loop over many.
+const cardsAtOnce = 32
+
+// AppendCards appends the cards, which are immutable, of those of the items that
+// match. If the ordinals came from the postings, under the same lock, they all do.
+func (s *Stripes) AppendCards(cards [][]byte, search *wire.SearchStripes, ordinals []uint32, known bool) [][]byte {
+	var keys [cardsAtOnce]pageKey
+	var pages [cardsAtOnce]page
+	var fetched [cardsAtOnce][]byte
+	item, terms := record.Card{Record: record.Record{Tags: make([]record.Tagging, 0, 8)}}, make([]uint32, 0, 16)
+	for chunk := range slices.Chunk(ordinals, cardsAtOnce) {
+		for i, ordinal := range chunk {
+			keys[i] = s.pageOf(search.Namespace, ordinal)
 		}
-		cards = append(cards, card)
-		next = matches.PreviousValue(ordinal - 1)
+		s.pages.GetAll(keys[:len(chunk)], pages[:])
+		for i, ordinal := range chunk {
+			fetched[i] = pages[i].card(s.indexInPage(ordinal))
+		}
+		var present uint32
+		for i, card := range fetched[:len(chunk)] {
+			// A card starts with the length of its id, which is never zero. Reading that brings the card in.
+			if len(card) > 0 {
+				present |= min(uint32(card[0]), 1) << i
+			}
+		}
+		for i, card := range fetched[:len(chunk)] {
+			if present>>i&1 == 0 {
+				continue
+			}
+			if !known {
+				rows.Must(item.Decode(card))
+				if terms = item.AppendTerms(terms[:0], search.Namespace); !match.Matches(search.Expr, terms) {
+					continue
+				}
+			}
+			if !search.WithTags {
+				card = record.WithoutTags(card)
+			}
+			cards = append(cards, card)
+		}
 	}
 	return cards
 }

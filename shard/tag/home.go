@@ -1,48 +1,32 @@
-// Package tag is the state machine of homes. A term's home holds the ordinals of
-// all its items, as its stripes have reported them, so a search can tell which
-// stripes are worth asking, and count without asking any.
 package tag
 
 import (
 	"encoding/binary"
+	"slices"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tagshard/tagshard/internal/codec"
-	"github.com/tagshard/tagshard/internal/match"
-	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/wire"
-	"github.com/tagshard/tagshard/shard/mark"
 	"github.com/tagshard/tagshard/shard/rows"
 )
 
-// Change is what a stripe tells a home: an item gained or lost the term.
-type Change struct {
-	Term, Ordinal uint32
-	Added         bool
-}
+// manyItems is how many items give a home a bitmap. Most tags are on a few items
+// in each of many stripes: as bitmaps they would be millions of tiny containers,
+// which take eight times the memory of a list and keep the garbage collector busy.
+const manyItems = 512
 
-// Encode returns the change as a mark's payload.
-func (c Change) Encode() []byte {
-	ordinal := uint64(c.Ordinal) << 1
-	if c.Added {
-		ordinal |= 1
-	}
-	payload := make([]byte, 0, 2*binary.MaxVarintLen32)
-	return binary.AppendUvarint(binary.AppendUvarint(payload, uint64(c.Term)), ordinal)
-}
-
-func decodeChange(payload []byte) (Change, error) {
-	in := codec.NewReader(payload)
-	term, ordinal := in.Uvarint(), in.Uvarint()
-	return Change{Term: uint32(term), Ordinal: uint32(ordinal >> 1), Added: ordinal&1 == 1}, in.Err()
-}
-
-// home is one term's items. A search uses a bitmap after the group's lock is
-// released, so it gets a frozen one that shares containers with the working one.
-// Sharing writes flags to the bitmap that is copied, never to the frozen copy.
+// home is one term's items, in one of two forms.
 type home struct {
+	few  []uint32 // sorted
+	many *bitmap
+}
+
+// bitmap is the items of a large home. A search uses them after the group's lock is
+// released, so it gets a frozen copy that shares containers with the working one.
+// Sharing writes flags to the bitmap that is copied, never to the frozen copy.
+type bitmap struct {
 	count  uint64
 	newest uint32 // no item is newer; it only serves to estimate memory
 
@@ -51,92 +35,98 @@ type home struct {
 	frozen  *roaring.Bitmap // nil after a change
 }
 
-func newHome(items *roaring.Bitmap) *home {
+func newBitmap(items *roaring.Bitmap) *bitmap {
 	items.SetCopyOnWrite(true)
-	h := &home{count: items.GetCardinality(), working: items}
-	if h.count > 0 {
-		h.newest = items.Maximum()
+	return &bitmap{count: items.GetCardinality(), newest: items.Maximum(), working: items}
+}
+
+func (h *home) count() uint64 {
+	if h.many != nil {
+		return h.many.count
 	}
-	return h
+	return uint64(len(h.few))
 }
 
 func (h *home) apply(change Change) {
-	h.frozen, h.newest = nil, max(h.newest, change.Ordinal)
-	switch {
-	case change.Added && h.working.CheckedAdd(change.Ordinal):
-		h.count++
-	case !change.Added && h.working.CheckedRemove(change.Ordinal):
-		h.count--
-	}
-}
-
-func (h *home) freeze() *roaring.Bitmap {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.frozen == nil {
-		h.frozen = h.working.Clone()
-		h.frozen.SetCopyOnWrite(false)
-	}
-	return h.frozen
-}
-
-// Homes holds the homes of a group's slots.
-type Homes struct {
-	homes *rows.Table[uint32, *home]
-}
-
-// New adds the home table to a store.
-func New(store *rows.Store) *Homes {
-	return &Homes{rows.NewTable(store, rows.Format[uint32, *home]{
-		AppendKey: func(dst []byte, term uint32) []byte { return rows.AppendKey(dst, place.Home(term), rows.Home, term) },
-		Append: func(dst []byte, h **home) []byte {
-			if (*h).count == 0 {
-				return dst
+	if b := h.many; b != nil {
+		b.frozen, b.newest = nil, max(b.newest, change.Ordinal)
+		if change.Added && b.working.CheckedAdd(change.Ordinal) {
+			b.count++
+		} else if !change.Added && b.working.CheckedRemove(change.Ordinal) {
+			if b.count--; b.count == 0 {
+				h.many = nil
 			}
-			return rows.AppendBitmap(dst, (*h).working)
-		},
-		Decode: func(data []byte) (*home, error) {
-			in := codec.NewReader(data)
-			items, err := rows.ReadBitmap(&in)
-			if err != nil {
-				return nil, err
-			}
-			return newHome(items), nil
-		},
-		Bytes: func(h **home) int {
-			if *h == nil {
-				return 0
-			}
-			containers := min((*h).count, uint64((*h).newest>>16)+1)
-			return int(300 + 80*containers + min(3*(*h).count, containers<<13))
-		},
-	})}
-}
-
-// Store takes in the changes that marks carry.
-func (s *Homes) Store(marks []mark.Mark) {
-	for _, m := range marks {
-		change, err := decodeChange(m.Payload)
-		if err != nil {
-			continue // no stripe makes such a change, and every replica skips it alike
 		}
-		s.homes.Update(change.Term, func(h **home) {
-			if *h == nil {
-				*h = newHome(roaring.New())
-			}
-			(*h).apply(change)
-		})
+		return
+	}
+	i, found := slices.BinarySearch(h.few, change.Ordinal)
+	if change.Added && !found {
+		h.few = slices.Insert(h.few, i, change.Ordinal)
+	} else if !change.Added && found {
+		h.few = slices.Delete(h.few, i, i+1)
+	}
+	if len(h.few) >= manyItems {
+		*h = home{many: newBitmap(roaring.BitmapOf(h.few...))}
 	}
 }
 
-// Read returns a term's home, which stays valid after the lock is released.
-func (s *Homes) Read(term uint32, countOnly bool) wire.Home {
-	switch h := *s.homes.Get(term); {
-	case h == nil:
-		return wire.Home{Items: match.Nothing}
-	case countOnly:
-		return wire.Home{Count: h.count}
+func (h *home) share() wire.Home {
+	b := h.many
+	if b == nil {
+		return wire.Home{Count: h.count(), Few: slices.Clone(h.few)}
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.frozen == nil {
+		b.frozen = b.working.Clone()
+		b.frozen.SetCopyOnWrite(false)
+	}
+	return wire.Home{Count: b.count, Many: b.frozen}
+}
+
+func (h *home) bytes() int {
+	if h.many == nil {
+		return 4 * cap(h.few)
+	}
+	containers := min(h.many.count, uint64(h.many.newest>>16)+1)
+	return int(300 + 80*containers + min(3*h.many.count, containers<<13))
+}
+
+// The first byte of a stored home.
+const (
+	formFew byte = iota + 1
+	formMany
+)
+
+func appendHome(dst []byte, h *home) []byte {
+	switch {
+	case h.many != nil:
+		return rows.AppendBitmap(append(dst, formMany), h.many.working)
+	case len(h.few) > 0:
+		dst = append(dst, formFew)
+	}
+	var last uint32
+	for _, ordinal := range h.few {
+		dst, last = binary.AppendUvarint(dst, uint64(ordinal-last)), ordinal
+	}
+	return dst
+}
+
+func decodeHome(data []byte) (h home, err error) {
+	in := codec.NewReader(data)
+	switch in.Byte() {
+	case formFew:
+		for last := uint32(0); in.More(); h.few = append(h.few, last) {
+			last += uint32(in.Uvarint())
+		}
+		return h, in.Err()
+	case formMany:
+		items, err := rows.ReadBitmap(&in)
+		if err != nil {
+			return h, err
+		}
+		return home{many: newBitmap(items)}, nil
 	default:
-		return wire.Home{Count: h.count, Items: h.freeze()}
+		return h, codec.ErrMalformed
 	}
 }

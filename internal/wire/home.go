@@ -1,0 +1,49 @@
+package wire
+
+import (
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+)
+
+// Home is what a term's home knows. It is not a message, so that a local call
+// can share the bitmap, which nobody may modify.
+type Home struct {
+	Count uint64
+	// The items, unless only counts were asked for: a bitmap, or else a sorted list.
+	Many *roaring.Bitmap
+	Few  []uint32
+}
+
+// Items returns the items as a bitmap.
+func (h *Home) Items() *roaring.Bitmap {
+	if h.Many == nil {
+		h.Many = roaring.BitmapOf(h.Few...)
+	}
+	return h.Many
+}
+
+// AppendNewest appends items, going back from an ordinal, until dst has limit of them.
+func (h *Home) AppendNewest(dst []uint32, newest uint32, limit int) []uint32 {
+	if h.Many == nil {
+		end, found := slices.BinarySearch(h.Few, newest)
+		if found {
+			end++
+		}
+		for ; end > 0 && len(dst) < limit; end-- {
+			dst = append(dst, h.Few[end-1])
+		}
+		return dst
+	}
+	// The reverse iterator is the faster, but it cannot seek.
+	if h.Many.IsEmpty() || newest >= h.Many.Maximum() {
+		for items := h.Many.ReverseIterator(); len(dst) < limit && items.HasNext(); {
+			dst = append(dst, items.Next())
+		}
+		return dst
+	}
+	for next := h.Many.PreviousValue(newest); next > 0 && len(dst) < limit; next = h.Many.PreviousValue(uint32(next) - 1) {
+		dst = append(dst, uint32(next))
+	}
+	return dst
+}

@@ -1,0 +1,30 @@
+package rows
+
+import (
+	"encoding/binary"
+
+	"github.com/VictoriaMetrics/fastcache"
+)
+
+// flatCache holds clean transient rows as they are stored, outside the Go heap.
+// A read from it costs a few cache misses; one from Pebble's block cache, dozens.
+//
+// It is filled by readers that found no changed row under the space's lock, and by
+// a checkpoint before it lets a changed row go, so it never holds an outdated value.
+type flatCache struct {
+	shared *fastcache.Cache
+	// generation is new whenever the store is loaded, and stands in for the group in keys.
+	generation uint32
+}
+
+// key returns the prefix to append a row's key to.
+func (c flatCache) key() []byte {
+	return binary.BigEndian.AppendUint32(make([]byte, 0, 48), c.generation)
+}
+
+func (c flatCache) get(key []byte) []byte { return c.shared.Get(nil, key) }
+
+func (c flatCache) set(key, value []byte) {
+	c.shared.Del(key) // Set ignores a large value, and would leave the old one
+	c.shared.Set(key, value)
+}

@@ -1,0 +1,45 @@
+// Package tag is the state machine of homes. A term's home holds the ordinals of
+// all its items, as its stripes have reported them, so a search can tell which
+// stripes are worth asking, and count without asking any.
+package tag
+
+import (
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/shard/mark"
+	"github.com/tagshard/tagshard/shard/rows"
+)
+
+// Homes holds the homes of a group's slots.
+type Homes struct {
+	homes *rows.Table[uint32, home]
+}
+
+// New adds the home table to a store.
+func New(store *rows.Store) *Homes {
+	return &Homes{rows.NewTable(store, rows.Format[uint32, home]{
+		AppendKey: func(dst []byte, term uint32) []byte { return rows.AppendKey(dst, place.Home(term), rows.Home, term) },
+		Append:    appendHome,
+		Decode:    decodeHome,
+		Bytes:     (*home).bytes,
+	})}
+}
+
+// Store takes in the changes that marks carry.
+func (s *Homes) Store(marks []mark.Mark) {
+	for _, m := range marks {
+		// No stripe makes a malformed change, and every replica would skip it alike.
+		if change, err := decodeChange(m.Payload); err == nil {
+			s.homes.Update(change.Term, func(h *home) { h.apply(change) })
+		}
+	}
+}
+
+// Read returns a term's home, which stays valid after the lock is released.
+func (s *Homes) Read(term uint32, countOnly bool) wire.Home {
+	h := s.homes.Get(term)
+	if countOnly {
+		return wire.Home{Count: h.count()}
+	}
+	return h.share()
+}
