@@ -214,7 +214,9 @@ func TestLeaderWithABadDiskStops(t *testing.T) {
 				t.Fatal("a write that was not synced was acknowledged")
 			}
 			written = append(written, c.write(2)...)
-			receive(t, leader.fatal)
+			if receive(t, leader.fatal) == nil {
+				t.Fatal("Fatal was given no error")
+			}
 			if leader.Close() == nil || leader.store.Close() == nil {
 				t.Fatal("Close hid the failure")
 			}
