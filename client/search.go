@@ -140,7 +140,7 @@ func (c *Client) search(ctx context.Context, request *api.Search) (Page, error) 
 	result, err := c.do(ctx, indexRead, &api.Call{Operation: &api.Call_Search{Search: request}})
 	found := result.GetFound()
 	return Page{
-		Items:       convert(found.GetHits(), hitFrom),
+		Items:       api.UnpackHits(found, hitFrom),
 		Next:        found.GetNextPage(),
 		Count:       int64(found.GetCount()),
 		UnknownTags: found.GetUnknownTags(),
@@ -148,4 +148,4 @@ func (c *Client) search(ctx context.Context, request *api.Search) (Page, error) 
 	}, err
 }
 
-func hitFrom(m *api.Hit) Hit { return Hit{ID: m.ContentId, Service: m.Service, Snippet: m.Snippet} }
+func hitFrom(m api.Hit) Hit { return Hit{ID: m.ContentID, Service: m.Service, Snippet: m.Snippet} }

@@ -47,7 +47,7 @@ func (r *Router) GetTagging(ctx context.Context, caller Caller, get *api.GetTagg
 	}
 	for _, tagging := range stored.Tags {
 		if tagging.Term == tag.Number {
-			return &api.Tagging{ContentId: get.ContentId, Tag: tag.Ref, User: tagging.User, AtUnixMs: tagging.AtUnixMs}, nil
+			return &api.Tagging{ContentId: get.ContentId, Tag: &tag.Ref, User: tagging.User, AtUnixMs: tagging.AtUnixMs}, nil
 		}
 	}
 	return nil, problem.New(problem.NotFound, "item %q does not have the tag %q", get.ContentId, tag.Name)
@@ -98,7 +98,7 @@ func pick[T any](all []T, positions []int) []T {
 
 // describe decodes a record, and gives its terms their names.
 func (r *Router) describe(ctx context.Context, id string, encoded []byte) (*api.Item, record.Record, error) {
-	stored := record.Record{Tags: make([]record.Tagging, 0, 6)}
+	stored := record.Record{Tags: make([]record.Tagging, 0, min(len(encoded)/4, 8))}
 	if err := stored.Decode(encoded); err != nil {
 		return nil, stored, err
 	}
@@ -115,7 +115,7 @@ func (r *Router) describe(ctx context.Context, id string, encoded []byte) (*api.
 		Service: terms[0].GetKey(), Scope: terms[1].GetKey(), Tags: make([]*api.TagRef, len(stored.Tags)),
 	}
 	for i, tag := range terms[2:] {
-		item.Tags[i] = tag.Ref
+		item.Tags[i] = &tag.Ref
 	}
 	return item, stored, nil
 }

@@ -189,11 +189,11 @@ func (tr *trial) compareSearch(search *api.Search, want []string) {
 		if err != nil || result.Count != uint64(len(want)) {
 			tr.Fatalf("%v: count %d and error %v, want %d", search, result.GetCount(), err, len(want))
 		}
-		for _, hit := range result.Hits {
-			if item := tr.model.get(hit.ContentId); hit.Service != item.service || hit.Snippet != item.snippet {
+		for _, hit := range hits(result) {
+			if item := tr.model.get(hit.ContentID); hit.Service != item.service || hit.Snippet != item.snippet {
 				tr.Fatalf("%v: hit %v, want %+v", search, hit, item)
 			}
-			ids = append(ids, hit.ContentId)
+			ids = append(ids, hit.ContentID)
 		}
 		return ids, result.NextPage
 	}

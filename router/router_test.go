@@ -41,9 +41,13 @@ func search(t *testing.T, r *router.Router, request *api.Search) *api.SearchResu
 	return must(r.Search(t.Context(), anyone, request))
 }
 
+func hits(result *api.SearchResult) []api.Hit {
+	return api.UnpackHits(result, func(hit api.Hit) api.Hit { return hit })
+}
+
 func hitIDs(result *api.SearchResult) (ids []string) {
-	for _, hit := range result.Hits {
-		ids = append(ids, hit.ContentId)
+	for _, hit := range hits(result) {
+		ids = append(ids, hit.ContentID)
 	}
 	return ids
 }
@@ -189,7 +193,7 @@ func TestFreshReadsSeeTheWrite(t *testing.T) {
 				written := must(r.WriteItem(t.Context(), caller, &api.ItemWrite{ContentId: id, Add: []string{tag}}))
 				freshness := [...]*api.Freshness{nil, strong, {Token: written.Token}}[writer%3]
 				result := must(r.Search(t.Context(), caller, &api.Search{Q: tag, Count: true, Freshness: freshness}))
-				if result.Count != uint64(i+1) || result.Hits[0].ContentId != id {
+				if result.Count != uint64(i+1) || hitIDs(result)[0] != id {
 					t.Errorf("%v after writing %s found %v", freshness, id, result)
 					return
 				}
@@ -216,10 +220,10 @@ func TestSearchSeesEachItemAtOneVersion(t *testing.T) {
 	defer writers.Wait()
 	defer stopped.Store(true)
 	for range 200 {
-		if either := search(t, r, &api.Search{Q: "state0 OR state1", Count: true, Freshness: strong}); len(either.Hits) != 16 || either.Count != 16 {
+		if either := search(t, r, &api.Search{Q: "state0 OR state1", Count: true, Freshness: strong}); either.HitCount != 16 || either.Count != 16 {
 			t.Fatalf("a strong search missed an item that always matched: %v", either)
 		}
-		if both := search(t, r, &api.Search{Q: "state0 AND state1"}); len(both.Hits) != 0 {
+		if both := search(t, r, &api.Search{Q: "state0 AND state1"}); both.HitCount != 0 {
 			t.Fatalf("a search found an item that never matched: %v", both)
 		}
 	}
@@ -241,8 +245,8 @@ func TestSearchExcludesTagsCreatedWhileItRuns(t *testing.T) {
 	defer writer.Wait()
 	for written.Load() < int64(len(names)) {
 		for _, excluding := range []*api.Search{{Q: "NOT new::*", Freshness: strong}, {None: append(names, "new::first"), Freshness: strong}} {
-			if hits := search(t, r, excluding).Hits; len(hits) > 0 {
-				t.Fatalf("found %v", hits)
+			if found := hitIDs(search(t, r, excluding)); len(found) > 0 {
+				t.Fatalf("found %v", found)
 			}
 		}
 	}
@@ -290,8 +294,8 @@ func TestBadSearchesAreRefused(t *testing.T) {
 		_, err := r.Search(t.Context(), anyone, refused.search)
 		wantCode(t, what, err, refused.code)
 	}
-	if result := search(t, r, &api.Search{Any: &api.Strings{Values: append(numbered("t", 10_000), "x")}}); len(result.Hits) != 2 {
-		t.Errorf("a long OR found %v", result.Hits)
+	if result := search(t, r, &api.Search{Any: &api.Strings{Values: append(numbered("t", 10_000), "x")}}); result.HitCount != 2 {
+		t.Errorf("a long OR found %v", hits(result))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/tagshard/tagshard/internal/match"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/record"
+	"github.com/tagshard/tagshard/router/dictionary"
 )
 
 // Search returns a page of the items that match, newest first, and their count if it is asked for.
@@ -100,23 +101,29 @@ func (s *scan) fillPage(ctx context.Context, result *api.SearchResult, page page
 		cards = cards[:limit]
 		result.NextPage = cursor(binding, binary.AppendUvarint(nil, uint64(record.OrdinalOf(cards[limit-1])-1)))
 	}
-	result.Hits, err = s.describeHits(ctx, cards)
-	return err
+	return s.addHits(ctx, result, cards)
 }
 
-func (r *Router) describeHits(ctx context.Context, cards [][]byte) ([]*api.Hit, error) {
-	hits, backing, services := make([]*api.Hit, len(cards)), make([]api.Hit, len(cards)), make([]uint32, len(cards))
+func (r *Router) addHits(ctx context.Context, result *api.SearchResult, cards [][]byte) error {
+	size := 0
+	for _, card := range cards {
+		size += len(card)
+	}
+	result.PackedHits = make([]byte, 0, size)
 	var card record.Card
-	for i, encoded := range cards {
+	var service *dictionary.Entry // of the last hit, which is usually that of the next
+	for _, encoded := range cards {
 		if err := card.Decode(encoded); err != nil {
-			return nil, err
+			return err
 		}
-		hits[i], services[i] = &backing[i], card.Service
-		hits[i].ContentId, hits[i].Snippet = card.ID, card.Snippet
+		if card.Service != service.GetNumber() {
+			found, err := r.terms.Numbered(ctx, []uint32{card.Service})
+			if err != nil {
+				return err
+			}
+			service = found[0]
+		}
+		result.AddHit(api.Hit{ContentID: card.ID, Service: service.GetKey(), Snippet: card.Snippet})
 	}
-	names, err := r.terms.Numbered(ctx, services)
-	for i, service := range names {
-		hits[i].Service = service.GetKey()
-	}
-	return hits, err
+	return nil
 }

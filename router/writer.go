@@ -90,7 +90,11 @@ func (w *writer) write(ctx context.Context, changes []*change) error {
 	if err := w.resolve(ctx, changes); err != nil {
 		return explain(err)
 	}
-	err := w.commit(ctx, changes)
+	var err error
+	for rest := changes; len(rest) > 0 && err == nil; {
+		part := firstPart(rest)
+		rest, err = rest[len(part):], w.commit(ctx, part)
+	}
 	w.caller.Session.wrote(w.watermarks)
 	if err != nil {
 		return explainWrite(err, slices.ContainsFunc(changes, (*change).applied))
@@ -101,6 +105,18 @@ func (w *writer) write(ctx context.Context, changes []*change) error {
 		}
 	}
 	return nil
+}
+
+// partBytes bounds a log entry: a group is slow to answer its followers while it handles a huge one.
+const partBytes = 2 << 20
+
+func firstPart(changes []*change) []*change {
+	for i, bytes := 1, 0; i < len(changes); i++ {
+		if bytes += changes[i].edit.SizeVT(); bytes > partBytes {
+			return changes[:i]
+		}
+	}
+	return changes
 }
 
 // commit sends the changes, then sends again with ordinals those that are for new

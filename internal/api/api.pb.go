@@ -1436,72 +1436,15 @@ func (x *Search) GetFreshness() *Freshness {
 	return nil
 }
 
-type Hit struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	ContentId     string                 `protobuf:"bytes,1,opt,name=content_id,json=contentId,proto3" json:"content_id,omitempty"`
-	Service       string                 `protobuf:"bytes,2,opt,name=service,proto3" json:"service,omitempty"`
-	Snippet       string                 `protobuf:"bytes,3,opt,name=snippet,proto3" json:"snippet,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Hit) Reset() {
-	*x = Hit{}
-	mi := &file_internal_api_api_proto_msgTypes[22]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Hit) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Hit) ProtoMessage() {}
-
-func (x *Hit) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_api_proto_msgTypes[22]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Hit.ProtoReflect.Descriptor instead.
-func (*Hit) Descriptor() ([]byte, []int) {
-	return file_internal_api_api_proto_rawDescGZIP(), []int{22}
-}
-
-func (x *Hit) GetContentId() string {
-	if x != nil {
-		return x.ContentId
-	}
-	return ""
-}
-
-func (x *Hit) GetService() string {
-	if x != nil {
-		return x.Service
-	}
-	return ""
-}
-
-func (x *Hit) GetSnippet() string {
-	if x != nil {
-		return x.Snippet
-	}
-	return ""
-}
-
 type SearchResult struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
-	Hits        []*Hit                 `protobuf:"bytes,1,rep,name=hits,proto3" json:"hits,omitempty"`
-	NextPage    string                 `protobuf:"bytes,2,opt,name=next_page,json=nextPage,proto3" json:"next_page,omitempty"`
-	Count       uint64                 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
-	UnknownTags []string               `protobuf:"bytes,4,rep,name=unknown_tags,json=unknownTags,proto3" json:"unknown_tags,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For each hit, its id, service and snippet, each preceded by its length as a varint.
+	// A message for each hit would be a quarter of a search's cost.
+	PackedHits  []byte   `protobuf:"bytes,1,opt,name=packed_hits,json=packedHits,proto3" json:"packed_hits,omitempty"`
+	HitCount    uint32   `protobuf:"varint,6,opt,name=hit_count,json=hitCount,proto3" json:"hit_count,omitempty"`
+	NextPage    string   `protobuf:"bytes,2,opt,name=next_page,json=nextPage,proto3" json:"next_page,omitempty"`
+	Count       uint64   `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	UnknownTags []string `protobuf:"bytes,4,rep,name=unknown_tags,json=unknownTags,proto3" json:"unknown_tags,omitempty"`
 	// The display name of Search.tag_id.
 	TagName       string `protobuf:"bytes,5,opt,name=tag_name,json=tagName,proto3" json:"tag_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1510,7 +1453,7 @@ type SearchResult struct {
 
 func (x *SearchResult) Reset() {
 	*x = SearchResult{}
-	mi := &file_internal_api_api_proto_msgTypes[23]
+	mi := &file_internal_api_api_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1522,7 +1465,7 @@ func (x *SearchResult) String() string {
 func (*SearchResult) ProtoMessage() {}
 
 func (x *SearchResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_api_proto_msgTypes[23]
+	mi := &file_internal_api_api_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1535,14 +1478,21 @@ func (x *SearchResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResult.ProtoReflect.Descriptor instead.
 func (*SearchResult) Descriptor() ([]byte, []int) {
-	return file_internal_api_api_proto_rawDescGZIP(), []int{23}
+	return file_internal_api_api_proto_rawDescGZIP(), []int{22}
 }
 
-func (x *SearchResult) GetHits() []*Hit {
+func (x *SearchResult) GetPackedHits() []byte {
 	if x != nil {
-		return x.Hits
+		return x.PackedHits
 	}
 	return nil
+}
+
+func (x *SearchResult) GetHitCount() uint32 {
+	if x != nil {
+		return x.HitCount
+	}
+	return 0
 }
 
 func (x *SearchResult) GetNextPage() string {
@@ -1588,7 +1538,7 @@ type ImportSummary struct {
 
 func (x *ImportSummary) Reset() {
 	*x = ImportSummary{}
-	mi := &file_internal_api_api_proto_msgTypes[24]
+	mi := &file_internal_api_api_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1600,7 +1550,7 @@ func (x *ImportSummary) String() string {
 func (*ImportSummary) ProtoMessage() {}
 
 func (x *ImportSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_api_proto_msgTypes[24]
+	mi := &file_internal_api_api_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1613,7 +1563,7 @@ func (x *ImportSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportSummary.ProtoReflect.Descriptor instead.
 func (*ImportSummary) Descriptor() ([]byte, []int) {
-	return file_internal_api_api_proto_rawDescGZIP(), []int{24}
+	return file_internal_api_api_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ImportSummary) GetItems() int64 {
@@ -1662,7 +1612,7 @@ type BatchResult_Entry struct {
 
 func (x *BatchResult_Entry) Reset() {
 	*x = BatchResult_Entry{}
-	mi := &file_internal_api_api_proto_msgTypes[25]
+	mi := &file_internal_api_api_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1674,7 +1624,7 @@ func (x *BatchResult_Entry) String() string {
 func (*BatchResult_Entry) ProtoMessage() {}
 
 func (x *BatchResult_Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_api_proto_msgTypes[25]
+	mi := &file_internal_api_api_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1721,7 +1671,7 @@ type ImportSummary_BadLine struct {
 
 func (x *ImportSummary_BadLine) Reset() {
 	*x = ImportSummary_BadLine{}
-	mi := &file_internal_api_api_proto_msgTypes[26]
+	mi := &file_internal_api_api_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1733,7 +1683,7 @@ func (x *ImportSummary_BadLine) String() string {
 func (*ImportSummary_BadLine) ProtoMessage() {}
 
 func (x *ImportSummary_BadLine) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_api_proto_msgTypes[26]
+	mi := &file_internal_api_api_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1746,7 +1696,7 @@ func (x *ImportSummary_BadLine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportSummary_BadLine.ProtoReflect.Descriptor instead.
 func (*ImportSummary_BadLine) Descriptor() ([]byte, []int) {
-	return file_internal_api_api_proto_rawDescGZIP(), []int{24, 0}
+	return file_internal_api_api_proto_rawDescGZIP(), []int{23, 0}
 }
 
 func (x *ImportSummary_BadLine) GetLine() int64 {
@@ -1892,14 +1842,11 @@ const file_internal_api_api_proto_rawDesc = "" +
 	" \x01(\bR\x05count\x124\n" +
 	"\tfreshness\x18\v \x01(\v2\x16.tagshard.v1.FreshnessR\tfreshnessB\t\n" +
 	"\a_tag_idB\b\n" +
-	"\x06_limit\"X\n" +
-	"\x03Hit\x12\x1d\n" +
-	"\n" +
-	"content_id\x18\x01 \x01(\tR\tcontentId\x12\x18\n" +
-	"\aservice\x18\x02 \x01(\tR\aservice\x12\x18\n" +
-	"\asnippet\x18\x03 \x01(\tR\asnippet\"\xa5\x01\n" +
-	"\fSearchResult\x12$\n" +
-	"\x04hits\x18\x01 \x03(\v2\x10.tagshard.v1.HitR\x04hits\x12\x1b\n" +
+	"\x06_limit\"\xbd\x01\n" +
+	"\fSearchResult\x12\x1f\n" +
+	"\vpacked_hits\x18\x01 \x01(\fR\n" +
+	"packedHits\x12\x1b\n" +
+	"\thit_count\x18\x06 \x01(\rR\bhitCount\x12\x1b\n" +
 	"\tnext_page\x18\x02 \x01(\tR\bnextPage\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x04R\x05count\x12!\n" +
 	"\funknown_tags\x18\x04 \x03(\tR\vunknownTags\x12\x19\n" +
@@ -1926,7 +1873,7 @@ func file_internal_api_api_proto_rawDescGZIP() []byte {
 	return file_internal_api_api_proto_rawDescData
 }
 
-var file_internal_api_api_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_internal_api_api_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_internal_api_api_proto_goTypes = []any{
 	(*Strings)(nil),               // 0: tagshard.v1.Strings
 	(*Problem)(nil),               // 1: tagshard.v1.Problem
@@ -1950,11 +1897,10 @@ var file_internal_api_api_proto_goTypes = []any{
 	(*ListTags)(nil),              // 19: tagshard.v1.ListTags
 	(*Tags)(nil),                  // 20: tagshard.v1.Tags
 	(*Search)(nil),                // 21: tagshard.v1.Search
-	(*Hit)(nil),                   // 22: tagshard.v1.Hit
-	(*SearchResult)(nil),          // 23: tagshard.v1.SearchResult
-	(*ImportSummary)(nil),         // 24: tagshard.v1.ImportSummary
-	(*BatchResult_Entry)(nil),     // 25: tagshard.v1.BatchResult.Entry
-	(*ImportSummary_BadLine)(nil), // 26: tagshard.v1.ImportSummary.BadLine
+	(*SearchResult)(nil),          // 22: tagshard.v1.SearchResult
+	(*ImportSummary)(nil),         // 23: tagshard.v1.ImportSummary
+	(*BatchResult_Entry)(nil),     // 24: tagshard.v1.BatchResult.Entry
+	(*ImportSummary_BadLine)(nil), // 25: tagshard.v1.ImportSummary.BadLine
 }
 var file_internal_api_api_proto_depIdxs = []int32{
 	3,  // 0: tagshard.v1.Item.tags:type_name -> tagshard.v1.TagRef
@@ -1962,7 +1908,7 @@ var file_internal_api_api_proto_depIdxs = []int32{
 	4,  // 2: tagshard.v1.WriteResult.item:type_name -> tagshard.v1.Item
 	3,  // 3: tagshard.v1.WriteResult.added:type_name -> tagshard.v1.TagRef
 	5,  // 4: tagshard.v1.Batch.items:type_name -> tagshard.v1.ItemWrite
-	25, // 5: tagshard.v1.BatchResult.results:type_name -> tagshard.v1.BatchResult.Entry
+	24, // 5: tagshard.v1.BatchResult.results:type_name -> tagshard.v1.BatchResult.Entry
 	4,  // 6: tagshard.v1.Items.items:type_name -> tagshard.v1.Item
 	3,  // 7: tagshard.v1.Tagging.tag:type_name -> tagshard.v1.TagRef
 	14, // 8: tagshard.v1.CreateTagResult.tag:type_name -> tagshard.v1.Tag
@@ -1972,15 +1918,14 @@ var file_internal_api_api_proto_depIdxs = []int32{
 	0,  // 12: tagshard.v1.Search.any:type_name -> tagshard.v1.Strings
 	0,  // 13: tagshard.v1.Search.scopes:type_name -> tagshard.v1.Strings
 	17, // 14: tagshard.v1.Search.freshness:type_name -> tagshard.v1.Freshness
-	22, // 15: tagshard.v1.SearchResult.hits:type_name -> tagshard.v1.Hit
-	26, // 16: tagshard.v1.ImportSummary.bad_lines:type_name -> tagshard.v1.ImportSummary.BadLine
-	1,  // 17: tagshard.v1.BatchResult.Entry.error:type_name -> tagshard.v1.Problem
-	1,  // 18: tagshard.v1.ImportSummary.BadLine.error:type_name -> tagshard.v1.Problem
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	25, // 15: tagshard.v1.ImportSummary.bad_lines:type_name -> tagshard.v1.ImportSummary.BadLine
+	1,  // 16: tagshard.v1.BatchResult.Entry.error:type_name -> tagshard.v1.Problem
+	1,  // 17: tagshard.v1.ImportSummary.BadLine.error:type_name -> tagshard.v1.Problem
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_internal_api_api_proto_init() }
@@ -1997,7 +1942,7 @@ func file_internal_api_api_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_api_api_proto_rawDesc), len(file_internal_api_api_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   27,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -70,22 +70,27 @@ func (c *Cluster) Scatter(ctx context.Context, work Work, count int, slotOf func
 			}
 			return err
 		}
-		slices.Sort(keys)
 	}
 }
 
+// divide groups the keys by owner. It reorders them.
 func divide(layout *wire.Layout, keys []int, slotOf func(int) place.Slot) []share {
 	if len(keys) == 1 {
 		return []share{{group: layout.Owners[slotOf(keys[0])], keys: keys}}
 	}
-	shares := make([]share, 0, min(len(keys), len(layout.Groups)))
+	// Sorting by group and then key leaves each share's keys together, in one array.
+	var buffer [32]uint64
+	sorted := buffer[:0]
 	for _, key := range keys {
-		group := layout.Owners[slotOf(key)]
-		i := slices.IndexFunc(shares, func(s share) bool { return s.group == group })
-		if i < 0 {
-			i, shares = len(shares), append(shares, share{group: group, keys: make([]int, 0, min(len(keys), 16))})
+		sorted = append(sorted, uint64(layout.Owners[slotOf(key)])<<32|uint64(key))
+	}
+	slices.Sort(sorted)
+	shares, start := make([]share, 0, min(len(keys), len(layout.Groups)-1)), 0
+	for i, pair := range sorted {
+		keys[i] = int(uint32(pair))
+		if i+1 == len(sorted) || sorted[i+1]>>32 != pair>>32 {
+			shares, start = append(shares, share{group: uint32(pair >> 32), keys: keys[start : i+1]}), i+1
 		}
-		shares[i].keys = append(shares[i].keys, key)
 	}
 	return shares
 }

@@ -3,7 +3,6 @@
 package place
 
 import (
-	"encoding/binary"
 	"iter"
 	"math/bits"
 
@@ -33,10 +32,10 @@ func Home(term uint32) Slot { return hashPair(0, term) }
 // Key returns the slot that remembers an idempotency key, given its digest.
 func Key(digest []byte) Slot { return Slot(xxhash.Sum64(digest)) }
 
+// hashPair multiplies by 2^64 over the golden ratio and keeps the top byte, which
+// spreads consecutive numbers over the slots as evenly as can be.
 func hashPair(a, b uint32) Slot {
-	var pair [8]byte
-	binary.BigEndian.PutUint64(pair[:], uint64(a)<<32|uint64(b))
-	return Slot(xxhash.Sum64(pair[:]))
+	return Slot((uint64(a)<<32 | uint64(b)) * 0x9e3779b97f4a7c15 >> 56)
 }
 
 // Set is a set of slots.

@@ -6,7 +6,7 @@ import (
 )
 
 func TestHashesAreThoseOfTheStoredFormat(t *testing.T) {
-	if got := fmt.Sprint(Item(1, "PROJ-1"), Item(3, "PROJ-1"), Stripe(1, 45), Home(77), Key([]byte("digest"))); got != "101 55 76 249 20" {
+	if got := fmt.Sprint(Item(1, "PROJ-1"), Item(3, "PROJ-1"), Stripe(1, 45), Home(77), Key([]byte("digest"))); got != "198 196 79 150 20" {
 		t.Errorf("got slots %s", got)
 	}
 }

@@ -5,6 +5,7 @@ package dictionary
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/maypok86/otter/v2"
 
@@ -15,7 +16,7 @@ import (
 )
 
 const (
-	cacheBytes = 64 << 20 // for each of the two ways to look a term up
+	cacheBytes = 64 << 20
 	// termsPerRequest keeps a message, and a catalog log entry, small.
 	termsPerRequest = 4096
 )
@@ -30,11 +31,14 @@ type Key struct {
 // Term returns the key as a term that has no number yet.
 func (k Key) Term() *wire.Term { return &wire.Term{Namespace: k.Namespace, Kind: k.Kind, Key: k.Text} }
 
+func keyOf(term *wire.Term) Key { return Key{term.Namespace, term.Kind, term.Key} }
+
 // Entry is a term that exists. It is shared, and never modified.
 type Entry struct {
+	// Number and Ref repeat parts of the term, since most lookups need no more.
+	Number uint32
+	Ref    api.TagRef
 	*wire.Term
-	// Ref is a tag as answers show it.
-	Ref *api.TagRef
 }
 
 // GetNumber returns the term's number, or zero for a nil Entry.
@@ -57,44 +61,43 @@ func (e *Entry) GetKey() string {
 type Dictionary struct {
 	cluster  *cluster.Cluster
 	byKey    *otter.Cache[Key, *Entry]
-	byNumber *otter.Cache[uint32, *Entry]
+	byNumber numberCache
+	// last is what FindOne found last. Most requests name the namespace that the one before did.
+	last atomic.Pointer[Entry]
 }
 
 // New returns a dictionary with nothing cached.
 func New(c *cluster.Cluster) *Dictionary {
-	return &Dictionary{cluster: c, byKey: newCache[Key](), byNumber: newCache[uint32]()}
-}
-
-func newCache[K comparable]() *otter.Cache[K, *Entry] {
-	return otter.Must(&otter.Options[K, *Entry]{
+	return &Dictionary{cluster: c, byKey: otter.Must(&otter.Options[Key, *Entry]{
 		MaximumWeight: cacheBytes,
-		Weigher:       func(_ K, e *Entry) uint32 { return uint32(256 + e.SizeVT()) },
-	})
+		Weigher:       func(_ Key, e *Entry) uint32 { return uint32(256 + e.SizeVT()) },
+	})}
 }
 
 // Find returns the term of each key, or nil where there is none.
 func (d *Dictionary) Find(ctx context.Context, keys []Key) ([]*Entry, error) {
-	return find(ctx, d, d.byKey, keys, Key.Term)
+	return find(ctx, d, d.byKey.GetIfPresent, keys, Key.Term)
 }
 
 // FindOne is Find for one key.
 func (d *Dictionary) FindOne(ctx context.Context, key Key) (*Entry, error) {
-	if entry, ok := d.byKey.GetIfPresent(key); ok {
-		return entry, nil
+	if last := d.last.Load(); last != nil && keyOf(last.Term) == key {
+		return last, nil
 	}
 	found, err := d.Find(ctx, []Key{key})
 	if err != nil {
 		return nil, err
 	}
+	d.last.Store(found[0])
 	return found[0], nil
 }
 
 // Numbered returns the term of each number, or nil where there is none.
 func (d *Dictionary) Numbered(ctx context.Context, numbers []uint32) ([]*Entry, error) {
-	return find(ctx, d, d.byNumber, numbers, func(number uint32) *wire.Term { return &wire.Term{Number: number} })
+	return find(ctx, d, d.byNumber.get, numbers, func(number uint32) *wire.Term { return &wire.Term{Number: number} })
 }
 
-func find[K comparable](ctx context.Context, d *Dictionary, cache *otter.Cache[K, *Entry], keys []K, wanted func(K) *wire.Term) ([]*Entry, error) {
+func find[K comparable](ctx context.Context, d *Dictionary, cached func(K) (*Entry, bool), keys []K, wanted func(K) *wire.Term) ([]*Entry, error) {
 	entries := make([]*Entry, len(keys))
 	var none K
 	var missing []*wire.Term
@@ -103,7 +106,7 @@ func find[K comparable](ctx context.Context, d *Dictionary, cache *otter.Cache[K
 		if key == none {
 			continue
 		}
-		if entries[i], _ = cache.GetIfPresent(key); entries[i] != nil {
+		if entries[i], _ = cached(key); entries[i] != nil {
 			continue
 		}
 		if missingAt == nil {
@@ -162,8 +165,9 @@ func (d *Dictionary) remember(term *wire.Term) *Entry {
 	if term.Number == 0 {
 		return nil
 	}
-	entry := &Entry{Term: term, Ref: &api.TagRef{Id: term.Id, Name: term.Name}}
-	d.byKey.Set(Key{term.Namespace, term.Kind, term.Key}, entry)
-	d.byNumber.Set(term.Number, entry)
+	text := term.Id + term.Name // one allocation, so that one cache miss fetches both
+	entry := &Entry{Number: term.Number, Ref: api.TagRef{Id: text[:len(term.Id)], Name: text[len(term.Id):]}, Term: term}
+	d.byKey.Set(keyOf(term), entry)
+	d.byNumber.place(term.Number).Store(entry)
 	return entry
 }

@@ -62,9 +62,7 @@ func (s *server) searchWithin(ctx context.Context, c *call, in *searchInput, tag
 		return searchPage{}, err
 	}
 	out := searchPage{Tag: result.TagName, NextPage: result.NextPage}
-	out.ContentItems = convert(result.Hits, func(m *api.Hit) hit {
-		return hit{ContentID: m.GetContentId(), Service: m.GetService(), Snippet: m.GetSnippet()}
-	})
+	out.ContentItems = api.UnpackHits(result, func(m api.Hit) hit { return hit(m) })
 	if in.Count {
 		out.Count = &result.Count
 	}

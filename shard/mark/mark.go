@@ -43,7 +43,7 @@ func (m *Mark) append(dst []byte) []byte {
 
 // Decode returns the marks in a delivery. Their payloads alias it.
 func Decode(delivery []byte) ([]Mark, error) {
-	var marks []Mark
+	marks := make([]Mark, 0, len(delivery)/32)
 	in := codec.NewReader(delivery)
 	for in.More() {
 		marks = append(marks, Mark{

@@ -49,7 +49,9 @@ func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, e
 		DisableWAL:         true,
 		CacheSize:          blockCacheBytes,
 		// Checkpoints arrive as large tables that span a whole group.
-		LBaseMaxBytes: 512 << 20,
+		LBaseMaxBytes:         512 << 20,
+		L0CompactionThreshold: 8,
+		L0StopWritesThreshold: 100,
 	}
 	options.TargetFileSizes[0] = 16 << 20
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)

@@ -67,6 +67,16 @@ func (t *Table[K, V]) GetAll(keys []K, dst []V) {
 	}
 }
 
+// Warm hints that rows are about to be updated one by one. Their lookups are mostly
+// cache misses, which the processor overlaps only in a tight loop.
+func (t *Table[K, V]) Warm(keys []K) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	for _, key := range keys {
+		t.entries[key].touch()
+	}
+}
+
 // Peek returns a row without keeping it in memory.
 func (t *Table[K, V]) Peek(key K) V {
 	if e := t.cached(key); e != nil {

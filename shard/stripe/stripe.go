@@ -78,6 +78,11 @@ func (s *Stripes) Store(marks []mark.Mark) {
 	slices.SortFunc(arrivals, func(a, b arrival) int {
 		return cmp.Or(cmp.Compare(pairOf(a.namespace, a.ordinal), pairOf(b.namespace, b.ordinal)), a.order-b.order)
 	})
+	var keys []pageKey
+	for _, a := range arrivals {
+		keys = append(keys, s.pageOf(a.namespace, a.ordinal))
+	}
+	s.pages.Warm(slices.Compact(keys))
 	for len(arrivals) > 0 {
 		key := s.pageOf(arrivals[0].namespace, arrivals[0].ordinal)
 		s.pages.Update(key, func(p *page) {

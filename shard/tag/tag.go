@@ -4,6 +4,8 @@
 package tag
 
 import (
+	"slices"
+
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/shard/mark"
@@ -27,9 +29,17 @@ func New(store *rows.Store) *Homes {
 
 // Store takes in the changes that marks carry.
 func (s *Homes) Store(marks []mark.Mark) {
-	for _, m := range marks {
-		// No stripe makes a malformed change, and every replica would skip it alike.
-		if change, err := decodeChange(m.Payload); err == nil {
+	changes, terms := make([]Change, 0, 32), make([]uint32, 0, 32)
+	for chunk := range slices.Chunk(marks, cap(changes)) {
+		changes, terms = changes[:0], terms[:0]
+		for _, m := range chunk {
+			// No stripe makes a malformed change, and every replica would skip it alike.
+			if change, err := decodeChange(m.Payload); err == nil {
+				changes, terms = append(changes, change), append(terms, change.Term)
+			}
+		}
+		s.homes.Warm(terms)
+		for _, change := range changes {
 			s.homes.Update(change.Term, func(h *home) { h.apply(change) })
 		}
 	}
