@@ -47,6 +47,7 @@ func Open(db *rows.DB, id, stripeBits uint32) *Group {
 	g.inboxes = [...]*mark.Inbox{mark.NewInbox(store, rows.CardInbox), mark.NewInbox(store, rows.ChangeInbox)}
 	g.items = item.New(store, g.keyed, g.outboxes[mark.Cards], stripeBits)
 	g.stripes = stripe.New(store, g.outboxes[mark.Changes], stripeBits)
+	store.Preload(rows.Item)
 	return g
 }
 

@@ -31,8 +31,9 @@ type DB struct {
 	options *pebble.Options
 	budget  budget
 
-	flat        *fastcache.Cache
-	generations atomic.Uint32
+	flat         *fastcache.Cache
+	generations  atomic.Uint32
+	preloadBytes atomic.Int64 // the room that is left for Preload
 
 	scratchDir   string
 	scratchFiles atomic.Uint64
@@ -63,6 +64,7 @@ func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, e
 	db := &DB{pebble: opened, options: options, scratchDir: fs.PathJoin(dir, "scratch")}
 	db.budget.limit = memoryBytes - blockCacheBytes - flatBytes
 	db.flat = fastcache.New(int(flatBytes * 2 / 3)) // its index takes the rest
+	db.preloadBytes.Store(flatBytes * 6 / 10)
 	if err := errors.Join(fs.RemoveAll(db.scratchDir), fs.MkdirAll(db.scratchDir, 0o700)); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 
 	"github.com/VictoriaMetrics/fastcache"
+
+	"github.com/tagshard/tagshard/internal/place"
 )
 
 // flatCache holds clean transient rows as they are stored, outside the Go heap.
@@ -27,4 +29,19 @@ func (c flatCache) get(key []byte) []byte { return c.shared.Get(nil, key) }
 func (c flatCache) set(key, value []byte) {
 	c.shared.Del(key) // Set ignores a large value, and would leave the old one
 	c.shared.Set(key, value)
+}
+
+// Preload fills the flat cache with a kind of row, as far as it has room. One scan
+// costs a thirtieth of reading the rows one by one. The store must not be in use yet.
+func (s *Store) Preload(kind Kind) {
+	prefix := s.flat.key()
+	for slot := range place.Slots {
+		start, end := AppendKey(s.Key(), place.Slot(slot), kind), AppendKey(s.Key(), place.Slot(slot), kind+1)
+		for key, value := range s.Scan(start, end) {
+			if s.db.preloadBytes.Add(-int64(len(key)+len(value))) < 0 {
+				return
+			}
+			s.flat.shared.Set(append(prefix, key[len(s.span.Start):]...), value)
+		}
+	}
 }
