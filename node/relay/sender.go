@@ -22,7 +22,7 @@ const (
 
 	// restPause follows each delivery, unless a flush is waiting. Without it senders
 	// commit as fast as the disk syncs, a few marks at a time, and take the processor from writes.
-	restPause = 4 * time.Millisecond
+	restPause = 8 * time.Millisecond
 
 	// An acknowledgement is logged after this long, or this many bytes of deliveries.
 	// Until then the marks take memory, and a new leader would send them again.
