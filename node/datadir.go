@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tagshard/tagshard/internal/cluster"
 )
 
 // formatVersion covers all that a data directory holds: keys, rows, log commands,
@@ -17,6 +21,7 @@ const formatVersion = 1
 const (
 	formatFile = "FORMAT"
 	formatText = "tagshard data format %d\n"
+	idFile     = "NODE"
 	logDir     = "log"
 	stateDir   = "state"
 )
@@ -27,7 +32,7 @@ var strays = []string{"lost+found", ".DS_Store", ".gitkeep", formatFile + tempor
 // claimDir checks that dir holds data of this format, or marks it so if it is empty.
 // It writes nothing to a directory that it refuses.
 func claimDir(files vfs.FS, dir string) error {
-	text, err := readFile(files, files.PathJoin(dir, formatFile))
+	text, err := readFile(files, dir, formatFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return claimEmptyDir(files, dir)
 	}
@@ -58,12 +63,27 @@ func claimEmptyDir(files vfs.FS, dir string) error {
 	return errors.Join(writeFile(files, dir, formatFile, fmt.Sprintf(formatText, formatVersion)), syncDir(files, files.PathDir(dir)))
 }
 
-func readFile(files vfs.FS, path string) (string, error) {
-	file, err := files.Open(path)
+// claimID returns the id of the node that dir belongs to, which must have the given name.
+// The id is new with the directory: a node that has lost its data has also lost its
+// votes, and must not be taken for the replica that it was.
+func claimID(files vfs.FS, dir, name string) (string, error) {
+	id, err := readFile(files, dir, idFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		id = fmt.Sprintf("%s/%08x\n", name, rand.Uint32())
+		err = writeFile(files, dir, idFile, id)
+	}
+	if owner := cluster.NameOf(id); err == nil && owner != name {
+		err = fmt.Errorf("%s holds the data of node %s, not %s. Start that node, or choose another --data", dir, owner, name)
+	}
+	return strings.TrimSpace(id), err
+}
+
+func readFile(files vfs.FS, dir, name string) (string, error) {
+	file, err := files.Open(files.PathJoin(dir, name))
 	if err != nil {
 		return "", err
 	}
-	text, err := io.ReadAll(io.LimitReader(file, 1<<10))
+	text, err := io.ReadAll(io.LimitReader(file, 1<<20))
 	return string(text), errors.Join(err, file.Close())
 }
 

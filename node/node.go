@@ -35,7 +35,7 @@ type Config struct {
 	FS vfs.FS
 	// MemoryBytes is the budget for cached and changed rows, and Pebble's block cache.
 	MemoryBytes int64
-	// StripeBits makes a new cluster's stripes 2^StripeBits ordinals long. Tests lower it from 16.
+	// StripeBits makes a new lone node's stripes 2^StripeBits ordinals long. Tests lower it from 16.
 	StripeBits uint32
 	Logger     *slog.Logger
 }
@@ -52,7 +52,10 @@ type Node struct {
 	state   *rows.DB
 	catalog *catalog.Catalog
 
-	hosting  sync.Mutex // held to replace replicas
+	network *raftlog.Network // nil for a lone node
+
+	hosting  sync.Mutex // held to adopt a layout
+	hosted   *wire.Layout
 	replicas atomic.Pointer[map[uint32]*replica]
 
 	// serving is held, shared, by every call, and for good by Close.
@@ -71,11 +74,10 @@ type replica struct {
 }
 
 // openStorage returns a node that hosts nothing yet.
-func openStorage(config Config) (*Node, error) {
+func openStorage(config Config, name string) (*Node, error) {
 	config.FS = cmp.Or(config.FS, vfs.Default)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
-	config.StripeBits = cmp.Or(config.StripeBits, 16)
 	files, dir := config.FS, config.Dir
 	if err := claimDir(files, dir); err != nil {
 		return nil, err
@@ -84,6 +86,9 @@ func openStorage(config Config) (*Node, error) {
 	var err error
 	if n.dirLock, err = files.Lock(files.PathJoin(dir, "LOCK")); err != nil {
 		return nil, fmt.Errorf("locking %s: %w. Is another tagshard using it?", dir, err)
+	}
+	if n.id, err = claimID(files, dir, name); err != nil {
+		return nil, errors.Join(err, n.dirLock.Close())
 	}
 	if n.logs, err = raftlog.OpenStore(files, files.PathJoin(dir, logDir), config.Logger); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the log: %w", err), n.dirLock.Close())
@@ -111,25 +116,23 @@ func (n *Node) fail(err error) {
 	}
 }
 
-// host starts the node's replica of a group, unless it is running. A shard group needs the layout known.
-func (n *Node) host(group uint32) (*replica, error) {
-	n.hosting.Lock()
-	defer n.hosting.Unlock()
+// host starts the node's replica of a group, unless it is running. The caller holds n.hosting.
+func (n *Node) host(group, stripeBits uint32) (*replica, error) {
 	if r := (*n.replicas.Load())[group]; r != nil {
 		return r, nil
 	}
 	r, logger := &replica{}, n.config.Logger.With("group", group)
 	var machine raftlog.StateMachine = n.catalog
 	if group != place.Catalog {
-		r.shard = shard.Open(n.state, group, n.cluster.Known().StripeBits)
+		r.shard = shard.Open(n.state, group, stripeBits)
 		machine = r.shard
 	}
 	var err error
 	r.log, err = raftlog.Open(raftlog.Config{
-		Group: group, ID: n.id, Store: n.logs, Machine: machine, Logger: logger, Fatal: n.fail,
+		Group: group, ID: n.id, Store: n.logs, Machine: machine, Network: n.network, Logger: logger, Fatal: n.fail,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("opening group %d: %w", group, err)
+		return nil, err
 	}
 	if r.shard != nil {
 		r.relay = relay.New(group, r.shard, r.log, n.cluster, logger)
@@ -141,23 +144,13 @@ func (n *Node) host(group uint32) (*replica, error) {
 	return r, nil
 }
 
-// found starts the node's replica of a group and, if the group is new, makes it that of a new Raft cluster.
-func (n *Node) found(group *wire.Layout_Group) error {
-	r, err := n.host(group.Id)
-	if err != nil {
-		return err
-	}
-	if err := r.log.Bootstrap(group.Replicas); !errors.Is(err, raftlog.ErrBootstrapped) {
-		return err
-	}
-	return nil
-}
-
 // Close stops the node, after a checkpoint of each replica.
 func (n *Node) Close() error { return n.closeOnce() }
 
 func (n *Node) close() error {
+	n.hosting.Lock() // no replica starts after this
 	n.stop()
+	n.hosting.Unlock()
 	n.background.Wait()
 	var errs []error
 	for _, r := range *n.replicas.Load() {

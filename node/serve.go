@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/raftlog"
@@ -16,8 +17,20 @@ const catchUpWait = 50 * time.Millisecond
 
 // Call answers a request to one of the node's replicas.
 func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
+	switch op := request.Op.(type) {
+	case *wire.Request_DescribeNode:
+		return n.describe(), nil
+	case *wire.Request_Found:
+		layout, err := n.adopt(op.Found)
+		if err != nil {
+			return nil, wire.RefusalOf(err)
+		}
+		return &wire.Reply{Layout: layout}, nil
+	}
 	return serve(n, request.Group, func(r *replica) (*wire.Reply, error) {
 		switch {
+		case request.GetInspect() != nil:
+			return n.inspect(ctx, r, request.GetInspect())
 		case request.GetCommand() != nil:
 			return r.command(ctx, request.GetCommand())
 		case request.GetSearchStripes() != nil:
@@ -51,12 +64,12 @@ func (n *Node) ReadHomes(ctx context.Context, request *wire.Request) ([]wire.Hom
 // serve runs answer on a group's replica, keeps the node open meanwhile, and turns errors into refusals.
 func serve[T any](n *Node, group uint32, answer func(*replica) (T, error)) (none T, err error) {
 	if !n.serving.TryRLock() {
-		return none, wire.Refuse(wire.Refusal_UNAVAILABLE, "node %s has stopped", n.id)
+		return none, wire.Refuse(wire.Refusal_UNAVAILABLE, "node %s has stopped", cluster.NameOf(n.id))
 	}
 	defer n.serving.RUnlock()
 	r := (*n.replicas.Load())[group]
 	if r == nil {
-		return none, wire.Refuse(wire.Refusal_UNAVAILABLE, "node %s has no replica of it", n.id)
+		return none, wire.Refuse(wire.Refusal_UNAVAILABLE, "node %s has no replica of it", cluster.NameOf(n.id))
 	}
 	answered, err := answer(r)
 	if err != nil {
@@ -101,7 +114,9 @@ func (n *Node) readCatalog(request *wire.Request) (*wire.Reply, error) {
 		if layout := n.catalog.Layout(); layout != nil {
 			return &wire.Reply{Layout: layout}, nil
 		}
-		return nil, wire.Refuse(wire.Refusal_BUSY, "the cluster is not initialized")
+		return nil, wire.Refuse(wire.Refusal_BUSY, "it is still being initialized")
+	case *wire.Request_ReadKeys:
+		return &wire.Reply{Keys: n.catalog.Keys()}, nil
 	case *wire.Request_FindTerms:
 		return n.catalog.FindTerms(op.FindTerms), nil
 	case *wire.Request_ListTags:

@@ -35,7 +35,7 @@ func (r *Replica) Barrier(ctx context.Context) (index uint64, err error) {
 // index, which comes from Barrier or from a machine's Applied.
 func (r *Replica) AwaitApplied(ctx context.Context, index uint64) error {
 	for r.fsm.applied.Load() < index {
-		advanced := r.fsm.advanced.next()
+		advanced := r.fsm.advanced.Next()
 		if r.fsm.applied.Load() >= index {
 			break
 		}
@@ -157,7 +157,7 @@ func (t *tenure) majorityAgrees(answers <-chan bool, voters int) bool {
 func (t *tenure) awaitProcessed(index uint64) bool {
 	fsm := t.instance.replica.fsm
 	for fsm.processed.Load() < index {
-		advanced := fsm.advanced.next()
+		advanced := fsm.advanced.Next()
 		if fsm.processed.Load() >= index {
 			break
 		}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tagshard/tagshard/internal/event"
 )
 
 // announceDelay is how long a commit may wait for an entry to carry it to a
@@ -17,7 +19,7 @@ type follower struct {
 	tenure    *tenure
 	id        raft.ServerID
 	removed   chan struct{}
-	contacted signal
+	contacted event.Signal
 	// questions holds the poll that the follower is to be asked for next.
 	questions chan chan<- bool
 
@@ -56,7 +58,7 @@ func (f *follower) noteContact(err error) {
 	defer f.mu.Unlock()
 	if f.failing = err != nil; !f.failing {
 		f.lastContact = time.Now()
-		f.contacted.fire()
+		f.contacted.Notify()
 	}
 }
 
@@ -65,7 +67,7 @@ func (f *follower) noteContact(err error) {
 // exports no snapshots for a follower that is down.
 func (f *follower) awaitContact() {
 	select {
-	case <-f.contacted.next():
+	case <-f.contacted.Next():
 	case <-f.removed:
 	case <-f.tenure.ended:
 	}

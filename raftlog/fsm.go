@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tagshard/tagshard/internal/event"
 )
 
 // fsm adapts a StateMachine to Raft and enforces the order of its calls. Unless
@@ -21,8 +23,9 @@ type fsm struct {
 	// applied is the machine's index. processed also counts the entries that the
 	// machine never sees. Raft's AppliedIndex will not do: it means "queued".
 	applied, processed atomic.Uint64
-	advanced           signal
+	advanced           event.Signal
 	checkpointWanted   chan struct{}
+	lullAt             atomic.Uint64 // the last index that stayed the newest for a whole tick
 
 	// broken means that the machine must be neither changed nor checkpointed.
 	broken         atomic.Bool
@@ -60,7 +63,7 @@ func (f *fsm) StoreConfiguration(index uint64, _ raft.Configuration) { f.advance
 
 func (f *fsm) advance(index uint64) {
 	f.processed.Store(index)
-	f.advanced.fire()
+	f.advanced.Notify()
 }
 
 func (f *fsm) abort(err error) {
@@ -68,9 +71,14 @@ func (f *fsm) abort(err error) {
 	f.fail(err)
 }
 
+// lullLogBytes is enough log for a checkpoint in a lull, which delays no write and shortens a restart.
+const lullLogBytes = 4 << 20
+
 // checkpointDue may be called from any goroutine.
 func (f *fsm) checkpointDue() bool {
-	return f.machine.CheckpointDue() || f.log.bytesSinceSnapshot() > f.checkpointLogBytes
+	logBytes := f.log.bytesSinceSnapshot()
+	return f.machine.CheckpointDue() || logBytes > f.checkpointLogBytes ||
+		logBytes > lullLogBytes && f.lullAt.Load() == f.processed.Load()
 }
 
 // askForCheckpointIfDue may be called from any goroutine.

@@ -121,7 +121,7 @@ func (in *instance) announce(t *tenure) {
 	}
 	in.updateAlone()
 	in.replica.leading.Store(t)
-	in.replica.leadershipChanged.fire()
+	in.replica.leadershipChanged.Notify()
 }
 
 // updateAlone needs in.mu.

@@ -64,22 +64,3 @@ func (l *raftLogger) log(level slog.Level, msg string, args []any) {
 	}
 	l.logger.Log(ctx, level, "raft: "+msg, texts...)
 }
-
-// pebbleLogger passes Pebble's messages to slog, and turns what would be a
-// process exit into a failure of the store.
-type pebbleLogger struct {
-	logger *slog.Logger
-	store  *Store
-}
-
-func (l pebbleLogger) Infof(format string, args ...any) {
-	l.logger.Debug("raft log store: " + fmt.Sprintf(format, args...))
-}
-
-func (l pebbleLogger) Errorf(format string, args ...any) {
-	l.logger.Error("raft log store: " + fmt.Sprintf(format, args...))
-}
-
-func (l pebbleLogger) Fatalf(format string, args ...any) {
-	l.store.failAndPark(fmt.Errorf(format, args...))
-}

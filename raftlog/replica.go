@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tagshard/tagshard/internal/event"
 )
 
 // Replica is one member of one Raft group. Its methods are safe for concurrent use.
@@ -22,7 +24,7 @@ type Replica struct {
 
 	instance          atomic.Pointer[instance]
 	leading           atomic.Pointer[tenure]
-	leadershipChanged signal
+	leadershipChanged event.Signal
 
 	// lifecycle is held to replace the instance, or to stop it for good.
 	lifecycle  sync.Mutex

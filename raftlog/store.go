@@ -12,6 +12,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tagshard/tagshard/internal/pebblelog"
 )
 
 // Store holds the logs, votes and snapshot records of all of a node's groups
@@ -60,7 +62,7 @@ func OpenStore(fs vfs.FS, dir string, logger *slog.Logger) (*Store, error) {
 func (s *Store) pebbleOptions(logger *slog.Logger) *pebble.Options {
 	opts := &pebble.Options{
 		FS:                          s.fs,
-		Logger:                      pebbleLogger{logger, s},
+		Logger:                      pebblelog.Logger{Log: logger.With("store", "log"), Fatal: s.failAndPark},
 		FormatMajorVersion:          pebble.FormatTableFormatV6,
 		CacheSize:                   32 << 20, // memtables included
 		MemTableSize:                8 << 20,

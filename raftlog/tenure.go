@@ -23,7 +23,7 @@ func (r *Replica) Leading() (term uint64, ok bool) {
 
 // LeadershipChanged returns a channel that is closed at the next change of what
 // Leading returns. To miss none, call it before Leading.
-func (r *Replica) LeadershipChanged() <-chan struct{} { return r.leadershipChanged.next() }
+func (r *Replica) LeadershipChanged() <-chan struct{} { return r.leadershipChanged.Next() }
 
 // AwaitLeading returns once Leading is true.
 func (r *Replica) AwaitLeading(ctx context.Context) error {
@@ -112,7 +112,7 @@ func (t *tenure) end() {
 	close(t.ended)
 	t.proposer.close(r.refusal())
 	if wasLeading {
-		r.leadershipChanged.fire()
+		r.leadershipChanged.Notify()
 	}
 }
 

@@ -150,7 +150,7 @@ func TestAnOutageIsOneFailure(t *testing.T) {
 	failed := inBackground(func() error {
 		return outbound{leader.transport, tenure.instance}.AppendEntries("b", "b", request, new(raft.AppendEntriesResponse))
 	})
-	eventually(t, "the call is held", func() bool { return f.contacted.waiting.Load() != nil })
+	eventually(t, "the call is held", func() bool { return f.contacted.Awaited() })
 	f.noteContact(errCut)
 	c.write(3)
 	if len(failed) > 0 {

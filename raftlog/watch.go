@@ -63,10 +63,14 @@ func (r *Replica) awaitFailure() error {
 func (r *Replica) tick() {
 	timeout := r.cfg.ElectionTimeout
 	for wait := timeout; ; {
+		processed := r.fsm.processed.Load()
 		select {
 		case <-time.After(wait + rand.N(timeout/8)):
 		case <-r.stopping:
 			return
+		}
+		if wait > timeout/2 && r.fsm.processed.Load() == processed {
+			r.fsm.lullAt.Store(processed)
 		}
 		r.fsm.askForCheckpointIfDue()
 		wait = timeout

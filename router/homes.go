@@ -25,6 +25,11 @@ func (h *homes) of(term uint32) *wire.Home {
 func (h *homes) Items(term uint32) *roaring.Bitmap { return h.of(term).Items() }
 func (h *homes) Count(term uint32) uint64          { return h.of(term).Count }
 
+// complete reports whether every home sent its items.
+func (h *homes) complete() bool {
+	return !slices.ContainsFunc(h.homes, func(home wire.Home) bool { return home.Omitted })
+}
+
 // readHomes scatters to the homes of terms, which it sorts.
 func (x *index) readHomes(ctx context.Context, terms []uint32, countsOnly bool) (*homes, error) {
 	slices.Sort(terms)

@@ -51,9 +51,9 @@ func (x *index) beginScan(ctx context.Context, expr *wire.Expr) (*scan, error) {
 // candidates returns items among which the matches are, and whether to check them one by one.
 func (s *scan) candidates(ctx context.Context) (items *wire.Home, tight bool, err error) {
 	if s.expr.Op == wire.Expr_TERM {
-		return s.homes.of(s.expr.Term), true, nil
+		return s.homes.of(s.expr.Term), s.homes.complete(), nil
 	}
-	if !s.exact && match.Bound(s.expr, s.homes) < broadMatches {
+	if !s.exact && s.homes.complete() && match.Bound(s.expr, s.homes) < broadMatches {
 		return &wire.Home{Many: match.Evaluate(s.expr, s.homes)}, s.short, nil
 	}
 	if required := match.Required(s.expr); len(required) > 0 {
@@ -63,13 +63,13 @@ func (s *scan) candidates(ctx context.Context) (items *wire.Home, tight bool, er
 		return s.homes.of(rarest.Term), false, nil
 	}
 	all := record.AllTerm(s.namespace)
-	source, err := s.readHomes(ctx, []uint32{all}, false)
+	source, err := s.readHomes(ctx, []uint32{all}, true)
 	return source.of(all), false, err
 }
 
 // count returns how many items match.
 func (s *scan) count(ctx context.Context) (total uint64, err error) {
-	if !s.exact {
+	if s.expr.Op == wire.Expr_TERM || !s.exact && s.homes.complete() {
 		return match.Count(s.expr, s.homes), nil
 	}
 	_, counts, err := s.countByStripe(ctx)

@@ -22,6 +22,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	if e.Last == ErrNotInitialized {
+		return e.Last.Detail
+	}
 	if e.Group == place.Catalog {
 		return "the catalog: " + e.Last.Detail
 	}
@@ -42,18 +45,18 @@ func retry[T any](ctx context.Context, c *Cluster, request *wire.Request,
 	send func(Peer, context.Context, *wire.Request) (T, error),
 ) (answer T, err error) {
 	mayHaveApplied := false
-	var discovery *route // stands in for the catalog's route until there is a layout
+	if _, err := c.Layout(ctx); err != nil {
+		return answer, err
+	}
 	for try := 0; ; try++ {
 		to := c.view.Load().routes[request.Group]
 		if to == nil {
-			to = c.discover(request.Group, &discovery)
+			return answer, &Error{Group: request.Group, Last: wire.Refuse(wire.Refusal_WRONG_GROUP, "it no longer exists"), MayHaveApplied: mayHaveApplied}
 		}
-		guess, replica := to.leader.Load(), ""
-		switch {
-		case try == 0 && to.local && request.AnyReplicaMayAnswer():
+		guess := to.leader.Load()
+		replica := to.replicas[guess]
+		if try == 0 && to.local && request.AnyReplicaMayAnswer() {
 			guess, replica = -1, c.self
-		case len(to.replicas) > 0:
-			replica = to.replicas[guess]
 		}
 		if peer := c.members.Peer(replica); peer == nil {
 			err = wire.Refuse(wire.Refusal_UNAVAILABLE, "no replica is reachable")
@@ -68,30 +71,17 @@ func retry[T any](ctx context.Context, c *Cluster, request *wire.Request,
 	}
 }
 
-func (c *Cluster) discover(group uint32, kept **route) *route {
-	var replicas []string
-	if group == place.Catalog {
-		replicas = c.members.CatalogReplicas()
-	}
-	if *kept == nil || !slices.Equal((*kept).replicas, replicas) {
-		*kept = &route{replicas: replicas}
-	}
-	return *kept
-}
-
 // redirect learns from the refusal of the replica at guess, and reports whether to try again.
 func (r *route) redirect(guess int32, refusal *wire.Refusal) bool {
 	switch refusal.Reason {
 	case wire.Refusal_BUSY:
 		return true
 	case wire.Refusal_NOT_LEADER, wire.Refusal_UNAVAILABLE, wire.Refusal_OUTCOME_UNKNOWN:
-		if len(r.replicas) > 0 {
-			next := int32(slices.Index(r.replicas, refusal.Leader))
-			if next < 0 {
-				next = (guess + 1) % int32(len(r.replicas))
-			}
-			r.leader.CompareAndSwap(guess, next)
+		next := int32(slices.Index(r.replicas, refusal.Leader))
+		if next < 0 {
+			next = (guess + 1) % int32(len(r.replicas))
 		}
+		r.leader.CompareAndSwap(guess, next)
 		return true
 	default:
 		return false

@@ -7,6 +7,7 @@ package cluster
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -22,12 +23,34 @@ type Peer interface {
 	ReadHomes(ctx context.Context, request *wire.Request) ([]wire.Home, error)
 }
 
-// Members finds nodes by the id that their replicas have in Raft.
+// Member is a node, as it describes itself.
+type Member struct {
+	// ID names the node's replicas in Raft and in the layout. It is the name that the
+	// operator gave it, a slash, and a suffix that is new with each data directory.
+	ID   string
+	Zone string
+	// PeerAddr is where it listens now. Addresses may change; ids do not.
+	PeerAddr string
+	// Cluster is zero until the node has a layout.
+	Cluster  uint64
+	Draining bool
+	Up       bool
+}
+
+// NameOf returns the operator's name for the node with an id.
+func NameOf(id string) string {
+	name, _, _ := strings.Cut(id, "/")
+	return name
+}
+
+// Members finds the nodes.
 type Members interface {
-	// Peer returns nil for a node that is not known to be up.
+	// Peer returns nil for an id that it has no address for.
 	Peer(id string) Peer
-	// CatalogReplicas says where to ask for the first layout.
-	CatalogReplicas() []string
+	// Nodes returns the nodes heard of, up or not, in order of id.
+	Nodes() []Member
+	// SetCluster says which cluster this process belongs to, so that others are refused.
+	SetCluster(cluster uint64)
 }
 
 // Cluster is one process's view of the cluster.
@@ -63,14 +86,8 @@ func New(self string, members Members) *Cluster {
 // Known returns the cached layout, or nil.
 func (c *Cluster) Known() *wire.Layout { return c.view.Load().layout }
 
-// Layout returns the cached layout, or else asks the catalog for it.
-func (c *Cluster) Layout(ctx context.Context) (*wire.Layout, error) {
-	if layout := c.Known(); layout != nil {
-		return layout, nil
-	}
-	err := c.Refresh(ctx)
-	return c.Known(), err
-}
+// Members returns the nodes' directory.
+func (c *Cluster) Members() Members { return c.members }
 
 // Refresh asks the catalog for the layout.
 func (c *Cluster) Refresh(ctx context.Context) error {
@@ -81,13 +98,14 @@ func (c *Cluster) Refresh(ctx context.Context) error {
 	return err
 }
 
-// Learn caches a layout, unless a newer one is cached.
+// Learn caches a layout, unless a newer one is cached, or one of another cluster.
 func (c *Cluster) Learn(layout *wire.Layout) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if layout.GetEpoch() <= c.Known().GetEpoch() {
+	if known := c.Known(); layout.GetEpoch() <= known.GetEpoch() || known != nil && layout.Cluster != known.Cluster {
 		return
 	}
+	c.members.SetCluster(layout.Cluster)
 	next := &view{layout: layout, routes: map[uint32]*route{}}
 	for _, group := range layout.Groups {
 		next.routes[group.Id] = &route{replicas: group.Replicas, local: slices.Contains(group.Replicas, c.self)}

@@ -3,34 +3,39 @@ package event
 
 import (
 	"context"
-	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// Signal wakes every waiter at once. The zero Signal is ready to use.
+// Signal wakes every waiter at once, and costs one atomic load when there is none.
+// The zero Signal is ready to use.
 type Signal struct {
-	mu   sync.Mutex
-	next chan struct{}
+	next atomic.Pointer[chan struct{}]
 }
 
 // Next returns a channel that the next Notify closes. Take it before checking
 // the condition, or a change between the check and the wait is missed.
 func (s *Signal) Next() <-chan struct{} {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.next == nil {
-		s.next = make(chan struct{})
+	for {
+		if next := s.next.Load(); next != nil {
+			return *next
+		}
+		if next := make(chan struct{}); s.next.CompareAndSwap(nil, &next) {
+			return next
+		}
 	}
-	return s.next
 }
+
+// Awaited reports whether Next was called since the last Notify.
+func (s *Signal) Awaited() bool { return s.next.Load() != nil }
 
 // Notify wakes the waiters.
 func (s *Signal) Notify() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.next != nil {
-		close(s.next)
-		s.next = nil
+	if !s.Awaited() {
+		return
+	}
+	if next := s.next.Swap(nil); next != nil {
+		close(*next)
 	}
 }
 

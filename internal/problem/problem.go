@@ -26,6 +26,7 @@ const (
 	NotFound             Code = "not_found"
 	MethodNotAllowed     Code = "method_not_allowed"
 	VersionConflict      Code = "version_conflict"
+	AlreadyInitialized   Code = "already_initialized"
 	TooLarge             Code = "too_large"
 	Overloaded           Code = "overloaded"
 	Unavailable          Code = "unavailable"
@@ -46,7 +47,7 @@ func (c Code) Status() int {
 		return http.StatusNotFound
 	case MethodNotAllowed:
 		return http.StatusMethodNotAllowed
-	case VersionConflict:
+	case VersionConflict, AlreadyInitialized:
 		return http.StatusConflict
 	case TooLarge:
 		return http.StatusRequestEntityTooLarge

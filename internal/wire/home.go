@@ -10,15 +10,21 @@ import (
 // can share the bitmap, which nobody may modify.
 type Home struct {
 	Count uint64
-	// The items, unless only counts were asked for: a bitmap, or else a sorted list.
+	// Newest is an ordinal that no item exceeds.
+	Newest uint32
+	// Omitted says that the items are left out: not asked for, or too many to send. Stripes know them.
+	Omitted bool
+	// The items: a bitmap, or else a sorted list.
 	Many *roaring.Bitmap
 	Few  []uint32
 }
 
-// Items returns the items as a bitmap.
+// Items returns the items as a bitmap; or, if they are omitted, every ordinal that they may have.
 func (h *Home) Items() *roaring.Bitmap {
 	if h.Many == nil {
-		h.Many = roaring.BitmapOf(h.Few...)
+		if h.Many = roaring.BitmapOf(h.Few...); h.Omitted {
+			h.Many.AddRange(1, uint64(h.Newest)+1)
+		}
 	}
 	return h.Many
 }

@@ -85,7 +85,7 @@ func (x Refusal_Reason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Refusal_Reason.Descriptor instead.
 func (Refusal_Reason) EnumDescriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{4, 0}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{5, 0}
 }
 
 // Command is what a Raft log holds, so it is part of the stored format.
@@ -98,9 +98,11 @@ type Command struct {
 	//	*Command_Acknowledge
 	//	*Command_Claim
 	//	*Command_Adopt
+	//	*Command_Freeze
 	//	*Command_Init
 	//	*Command_CreateTerms
 	//	*Command_TakeOrdinals
+	//	*Command_ChangeKeys
 	Op            isCommand_Op `protobuf_oneof:"op"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -188,6 +190,15 @@ func (x *Command) GetAdopt() *Adopt {
 	return nil
 }
 
+func (x *Command) GetFreeze() *Freeze {
+	if x != nil {
+		if x, ok := x.Op.(*Command_Freeze); ok {
+			return x.Freeze
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetInit() *Init {
 	if x != nil {
 		if x, ok := x.Op.(*Command_Init); ok {
@@ -210,6 +221,15 @@ func (x *Command) GetTakeOrdinals() *TakeOrdinals {
 	if x != nil {
 		if x, ok := x.Op.(*Command_TakeOrdinals); ok {
 			return x.TakeOrdinals
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetChangeKeys() *ChangeKeys {
+	if x != nil {
+		if x, ok := x.Op.(*Command_ChangeKeys); ok {
+			return x.ChangeKeys
 		}
 	}
 	return nil
@@ -239,6 +259,10 @@ type Command_Adopt struct {
 	Adopt *Adopt `protobuf:"bytes,5,opt,name=adopt,proto3,oneof"`
 }
 
+type Command_Freeze struct {
+	Freeze *Freeze `protobuf:"bytes,6,opt,name=freeze,proto3,oneof"`
+}
+
 type Command_Init struct {
 	Init *Init `protobuf:"bytes,10,opt,name=init,proto3,oneof"`
 }
@@ -251,6 +275,10 @@ type Command_TakeOrdinals struct {
 	TakeOrdinals *TakeOrdinals `protobuf:"bytes,12,opt,name=take_ordinals,json=takeOrdinals,proto3,oneof"`
 }
 
+type Command_ChangeKeys struct {
+	ChangeKeys *ChangeKeys `protobuf:"bytes,13,opt,name=change_keys,json=changeKeys,proto3,oneof"`
+}
+
 func (*Command_WriteItems) isCommand_Op() {}
 
 func (*Command_Deliver) isCommand_Op() {}
@@ -261,11 +289,15 @@ func (*Command_Claim) isCommand_Op() {}
 
 func (*Command_Adopt) isCommand_Op() {}
 
+func (*Command_Freeze) isCommand_Op() {}
+
 func (*Command_Init) isCommand_Op() {}
 
 func (*Command_CreateTerms) isCommand_Op() {}
 
 func (*Command_TakeOrdinals) isCommand_Op() {}
+
+func (*Command_ChangeKeys) isCommand_Op() {}
 
 type Empty struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -322,6 +354,10 @@ type Request struct {
 	//	*Request_ReadLayout
 	//	*Request_FindTerms
 	//	*Request_ListTags
+	//	*Request_ReadKeys
+	//	*Request_Inspect
+	//	*Request_Found
+	//	*Request_DescribeNode
 	Op            isRequest_Op `protobuf_oneof:"op"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -468,6 +504,42 @@ func (x *Request) GetListTags() *ListTags {
 	return nil
 }
 
+func (x *Request) GetReadKeys() *Empty {
+	if x != nil {
+		if x, ok := x.Op.(*Request_ReadKeys); ok {
+			return x.ReadKeys
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetInspect() *Inspect {
+	if x != nil {
+		if x, ok := x.Op.(*Request_Inspect); ok {
+			return x.Inspect
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetFound() *Layout {
+	if x != nil {
+		if x, ok := x.Op.(*Request_Found); ok {
+			return x.Found
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetDescribeNode() *Empty {
+	if x != nil {
+		if x, ok := x.Op.(*Request_DescribeNode); ok {
+			return x.DescribeNode
+		}
+	}
+	return nil
+}
+
 type isRequest_Op interface {
 	isRequest_Op()
 }
@@ -513,6 +585,24 @@ type Request_ListTags struct {
 	ListTags *ListTags `protobuf:"bytes,12,opt,name=list_tags,json=listTags,proto3,oneof"`
 }
 
+type Request_ReadKeys struct {
+	ReadKeys *Empty `protobuf:"bytes,13,opt,name=read_keys,json=readKeys,proto3,oneof"`
+}
+
+type Request_Inspect struct {
+	// The rest are answered by the node that is asked, leader or not.
+	Inspect *Inspect `protobuf:"bytes,20,opt,name=inspect,proto3,oneof"`
+}
+
+type Request_Found struct {
+	// Makes this the node's layout if it has none, and answers with the one that it has.
+	Found *Layout `protobuf:"bytes,21,opt,name=found,proto3,oneof"`
+}
+
+type Request_DescribeNode struct {
+	DescribeNode *Empty `protobuf:"bytes,22,opt,name=describe_node,json=describeNode,proto3,oneof"`
+}
+
 func (*Request_Command) isRequest_Op() {}
 
 func (*Request_ReadItems) isRequest_Op() {}
@@ -533,6 +623,14 @@ func (*Request_FindTerms) isRequest_Op() {}
 
 func (*Request_ListTags) isRequest_Op() {}
 
+func (*Request_ReadKeys) isRequest_Op() {}
+
+func (*Request_Inspect) isRequest_Op() {}
+
+func (*Request_Found) isRequest_Op() {}
+
+func (*Request_DescribeNode) isRequest_Op() {}
+
 // Reply holds the fields that answer its request.
 type Reply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -547,7 +645,11 @@ type Reply struct {
 	Layout *Layout `protobuf:"bytes,6,opt,name=layout,proto3" json:"layout,omitempty"`
 	Claim  *Claim  `protobuf:"bytes,7,opt,name=claim,proto3" json:"claim,omitempty"`
 	// The destination is behind with its own marks, and took the changes but not the cards.
-	CardsDeferred bool `protobuf:"varint,8,opt,name=cards_deferred,json=cardsDeferred,proto3" json:"cards_deferred,omitempty"`
+	CardsDeferred bool        `protobuf:"varint,8,opt,name=cards_deferred,json=cardsDeferred,proto3" json:"cards_deferred,omitempty"`
+	Keys          *Keys       `protobuf:"bytes,9,opt,name=keys,proto3" json:"keys,omitempty"`
+	Inspection    *Inspection `protobuf:"bytes,10,opt,name=inspection,proto3" json:"inspection,omitempty"`
+	// With layout, the answer to describe_node.
+	Led           []*Leadership `protobuf:"bytes,11,rep,name=led,proto3" json:"led,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -638,6 +740,89 @@ func (x *Reply) GetCardsDeferred() bool {
 	return false
 }
 
+func (x *Reply) GetKeys() *Keys {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+func (x *Reply) GetInspection() *Inspection {
+	if x != nil {
+		return x.Inspection
+	}
+	return nil
+}
+
+func (x *Reply) GetLed() []*Leadership {
+	if x != nil {
+		return x.Led
+	}
+	return nil
+}
+
+// Leadership is a leader's view of its group.
+type Leadership struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Group uint32                 `protobuf:"varint,1,opt,name=group,proto3" json:"group,omitempty"`
+	Term  uint64                 `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
+	// The replicas that are reachable and caught up, the leader included.
+	Current       []string `protobuf:"bytes,3,rep,name=current,proto3" json:"current,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Leadership) Reset() {
+	*x = Leadership{}
+	mi := &file_internal_wire_wire_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Leadership) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Leadership) ProtoMessage() {}
+
+func (x *Leadership) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Leadership.ProtoReflect.Descriptor instead.
+func (*Leadership) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Leadership) GetGroup() uint32 {
+	if x != nil {
+		return x.Group
+	}
+	return 0
+}
+
+func (x *Leadership) GetTerm() uint64 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *Leadership) GetCurrent() []string {
+	if x != nil {
+		return x.Current
+	}
+	return nil
+}
+
 // Refusal is the error of a request.
 type Refusal struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -651,7 +836,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_internal_wire_wire_proto_msgTypes[4]
+	mi := &file_internal_wire_wire_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -663,7 +848,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[4]
+	mi := &file_internal_wire_wire_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -676,7 +861,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{4}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Refusal) GetReason() Refusal_Reason {
@@ -704,20 +889,23 @@ var File_internal_wire_wire_proto protoreflect.FileDescriptor
 
 const file_internal_wire_wire_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/wire/wire.proto\x12\rtagshard.wire\x1a\x1binternal/wire/catalog.proto\x1a\x19internal/wire/shard.proto\"\xcd\x03\n" +
+	"\x18internal/wire/wire.proto\x12\rtagshard.wire\x1a\x1binternal/wire/catalog.proto\x1a\x18internal/wire/keys.proto\x1a\x19internal/wire/shard.proto\x1a\x1ainternal/wire/verify.proto\"\xbc\x04\n" +
 	"\aCommand\x12<\n" +
 	"\vwrite_items\x18\x01 \x01(\v2\x19.tagshard.wire.WriteItemsH\x00R\n" +
 	"writeItems\x122\n" +
 	"\adeliver\x18\x02 \x01(\v2\x16.tagshard.wire.DeliverH\x00R\adeliver\x12>\n" +
 	"\vacknowledge\x18\x03 \x01(\v2\x1a.tagshard.wire.AcknowledgeH\x00R\vacknowledge\x12,\n" +
 	"\x05claim\x18\x04 \x01(\v2\x14.tagshard.wire.ClaimH\x00R\x05claim\x12,\n" +
-	"\x05adopt\x18\x05 \x01(\v2\x14.tagshard.wire.AdoptH\x00R\x05adopt\x12)\n" +
+	"\x05adopt\x18\x05 \x01(\v2\x14.tagshard.wire.AdoptH\x00R\x05adopt\x12/\n" +
+	"\x06freeze\x18\x06 \x01(\v2\x15.tagshard.wire.FreezeH\x00R\x06freeze\x12)\n" +
 	"\x04init\x18\n" +
 	" \x01(\v2\x13.tagshard.wire.InitH\x00R\x04init\x12?\n" +
 	"\fcreate_terms\x18\v \x01(\v2\x1a.tagshard.wire.CreateTermsH\x00R\vcreateTerms\x12B\n" +
-	"\rtake_ordinals\x18\f \x01(\v2\x1b.tagshard.wire.TakeOrdinalsH\x00R\ftakeOrdinalsB\x04\n" +
+	"\rtake_ordinals\x18\f \x01(\v2\x1b.tagshard.wire.TakeOrdinalsH\x00R\ftakeOrdinals\x12<\n" +
+	"\vchange_keys\x18\r \x01(\v2\x19.tagshard.wire.ChangeKeysH\x00R\n" +
+	"changeKeysB\x04\n" +
 	"\x02op\"\a\n" +
-	"\x05Empty\"\xf9\x04\n" +
+	"\x05Empty\"\xce\x06\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\rR\x05group\x12\x1b\n" +
 	"\tmin_index\x18\x02 \x01(\x04R\bminIndex\x122\n" +
@@ -735,8 +923,12 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"readLayout\x129\n" +
 	"\n" +
 	"find_terms\x18\v \x01(\v2\x18.tagshard.wire.FindTermsH\x00R\tfindTerms\x126\n" +
-	"\tlist_tags\x18\f \x01(\v2\x17.tagshard.wire.ListTagsH\x00R\blistTagsB\x04\n" +
-	"\x02op\"\xab\x02\n" +
+	"\tlist_tags\x18\f \x01(\v2\x17.tagshard.wire.ListTagsH\x00R\blistTags\x123\n" +
+	"\tread_keys\x18\r \x01(\v2\x14.tagshard.wire.EmptyH\x00R\breadKeys\x122\n" +
+	"\ainspect\x18\x14 \x01(\v2\x16.tagshard.wire.InspectH\x00R\ainspect\x12-\n" +
+	"\x05found\x18\x15 \x01(\v2\x15.tagshard.wire.LayoutH\x00R\x05found\x12;\n" +
+	"\rdescribe_node\x18\x16 \x01(\v2\x14.tagshard.wire.EmptyH\x00R\fdescribeNodeB\x04\n" +
+	"\x02op\"\xbc\x03\n" +
 	"\x05Reply\x12/\n" +
 	"\x05edits\x18\x01 \x03(\v2\x19.tagshard.wire.EditResultR\x05edits\x12\x12\n" +
 	"\x04rows\x18\x02 \x03(\fR\x04rows\x12\x18\n" +
@@ -745,7 +937,18 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x05terms\x18\x05 \x03(\v2\x13.tagshard.wire.TermR\x05terms\x12-\n" +
 	"\x06layout\x18\x06 \x01(\v2\x15.tagshard.wire.LayoutR\x06layout\x12*\n" +
 	"\x05claim\x18\a \x01(\v2\x14.tagshard.wire.ClaimR\x05claim\x12%\n" +
-	"\x0ecards_deferred\x18\b \x01(\bR\rcardsDeferred\"\xe9\x01\n" +
+	"\x0ecards_deferred\x18\b \x01(\bR\rcardsDeferred\x12'\n" +
+	"\x04keys\x18\t \x01(\v2\x13.tagshard.wire.KeysR\x04keys\x129\n" +
+	"\n" +
+	"inspection\x18\n" +
+	" \x01(\v2\x19.tagshard.wire.InspectionR\n" +
+	"inspection\x12+\n" +
+	"\x03led\x18\v \x03(\v2\x19.tagshard.wire.LeadershipR\x03led\"P\n" +
+	"\n" +
+	"Leadership\x12\x14\n" +
+	"\x05group\x18\x01 \x01(\rR\x05group\x12\x12\n" +
+	"\x04term\x18\x02 \x01(\x04R\x04term\x12\x18\n" +
+	"\acurrent\x18\x03 \x03(\tR\acurrent\"\xe9\x01\n" +
 	"\aRefusal\x125\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x1d.tagshard.wire.Refusal.ReasonR\x06reason\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x16\n" +
@@ -774,61 +977,76 @@ func file_internal_wire_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_wire_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_internal_wire_wire_proto_goTypes = []any{
 	(Refusal_Reason)(0),   // 0: tagshard.wire.Refusal.Reason
 	(*Command)(nil),       // 1: tagshard.wire.Command
 	(*Empty)(nil),         // 2: tagshard.wire.Empty
 	(*Request)(nil),       // 3: tagshard.wire.Request
 	(*Reply)(nil),         // 4: tagshard.wire.Reply
-	(*Refusal)(nil),       // 5: tagshard.wire.Refusal
-	(*WriteItems)(nil),    // 6: tagshard.wire.WriteItems
-	(*Deliver)(nil),       // 7: tagshard.wire.Deliver
-	(*Acknowledge)(nil),   // 8: tagshard.wire.Acknowledge
-	(*Claim)(nil),         // 9: tagshard.wire.Claim
-	(*Adopt)(nil),         // 10: tagshard.wire.Adopt
-	(*Init)(nil),          // 11: tagshard.wire.Init
-	(*CreateTerms)(nil),   // 12: tagshard.wire.CreateTerms
-	(*TakeOrdinals)(nil),  // 13: tagshard.wire.TakeOrdinals
-	(*ReadItems)(nil),     // 14: tagshard.wire.ReadItems
-	(*Flush)(nil),         // 15: tagshard.wire.Flush
-	(*ReadHomes)(nil),     // 16: tagshard.wire.ReadHomes
-	(*SearchStripes)(nil), // 17: tagshard.wire.SearchStripes
-	(*FindTerms)(nil),     // 18: tagshard.wire.FindTerms
-	(*ListTags)(nil),      // 19: tagshard.wire.ListTags
-	(*EditResult)(nil),    // 20: tagshard.wire.EditResult
-	(*Term)(nil),          // 21: tagshard.wire.Term
-	(*Layout)(nil),        // 22: tagshard.wire.Layout
+	(*Leadership)(nil),    // 5: tagshard.wire.Leadership
+	(*Refusal)(nil),       // 6: tagshard.wire.Refusal
+	(*WriteItems)(nil),    // 7: tagshard.wire.WriteItems
+	(*Deliver)(nil),       // 8: tagshard.wire.Deliver
+	(*Acknowledge)(nil),   // 9: tagshard.wire.Acknowledge
+	(*Claim)(nil),         // 10: tagshard.wire.Claim
+	(*Adopt)(nil),         // 11: tagshard.wire.Adopt
+	(*Freeze)(nil),        // 12: tagshard.wire.Freeze
+	(*Init)(nil),          // 13: tagshard.wire.Init
+	(*CreateTerms)(nil),   // 14: tagshard.wire.CreateTerms
+	(*TakeOrdinals)(nil),  // 15: tagshard.wire.TakeOrdinals
+	(*ChangeKeys)(nil),    // 16: tagshard.wire.ChangeKeys
+	(*ReadItems)(nil),     // 17: tagshard.wire.ReadItems
+	(*Flush)(nil),         // 18: tagshard.wire.Flush
+	(*ReadHomes)(nil),     // 19: tagshard.wire.ReadHomes
+	(*SearchStripes)(nil), // 20: tagshard.wire.SearchStripes
+	(*FindTerms)(nil),     // 21: tagshard.wire.FindTerms
+	(*ListTags)(nil),      // 22: tagshard.wire.ListTags
+	(*Inspect)(nil),       // 23: tagshard.wire.Inspect
+	(*Layout)(nil),        // 24: tagshard.wire.Layout
+	(*EditResult)(nil),    // 25: tagshard.wire.EditResult
+	(*Term)(nil),          // 26: tagshard.wire.Term
+	(*Keys)(nil),          // 27: tagshard.wire.Keys
+	(*Inspection)(nil),    // 28: tagshard.wire.Inspection
 }
 var file_internal_wire_wire_proto_depIdxs = []int32{
-	6,  // 0: tagshard.wire.Command.write_items:type_name -> tagshard.wire.WriteItems
-	7,  // 1: tagshard.wire.Command.deliver:type_name -> tagshard.wire.Deliver
-	8,  // 2: tagshard.wire.Command.acknowledge:type_name -> tagshard.wire.Acknowledge
-	9,  // 3: tagshard.wire.Command.claim:type_name -> tagshard.wire.Claim
-	10, // 4: tagshard.wire.Command.adopt:type_name -> tagshard.wire.Adopt
-	11, // 5: tagshard.wire.Command.init:type_name -> tagshard.wire.Init
-	12, // 6: tagshard.wire.Command.create_terms:type_name -> tagshard.wire.CreateTerms
-	13, // 7: tagshard.wire.Command.take_ordinals:type_name -> tagshard.wire.TakeOrdinals
-	1,  // 8: tagshard.wire.Request.command:type_name -> tagshard.wire.Command
-	14, // 9: tagshard.wire.Request.read_items:type_name -> tagshard.wire.ReadItems
-	6,  // 10: tagshard.wire.Request.try_items:type_name -> tagshard.wire.WriteItems
-	15, // 11: tagshard.wire.Request.flush:type_name -> tagshard.wire.Flush
-	2,  // 12: tagshard.wire.Request.barrier:type_name -> tagshard.wire.Empty
-	16, // 13: tagshard.wire.Request.read_homes:type_name -> tagshard.wire.ReadHomes
-	17, // 14: tagshard.wire.Request.search_stripes:type_name -> tagshard.wire.SearchStripes
-	2,  // 15: tagshard.wire.Request.read_layout:type_name -> tagshard.wire.Empty
-	18, // 16: tagshard.wire.Request.find_terms:type_name -> tagshard.wire.FindTerms
-	19, // 17: tagshard.wire.Request.list_tags:type_name -> tagshard.wire.ListTags
-	20, // 18: tagshard.wire.Reply.edits:type_name -> tagshard.wire.EditResult
-	21, // 19: tagshard.wire.Reply.terms:type_name -> tagshard.wire.Term
-	22, // 20: tagshard.wire.Reply.layout:type_name -> tagshard.wire.Layout
-	9,  // 21: tagshard.wire.Reply.claim:type_name -> tagshard.wire.Claim
-	0,  // 22: tagshard.wire.Refusal.reason:type_name -> tagshard.wire.Refusal.Reason
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	7,  // 0: tagshard.wire.Command.write_items:type_name -> tagshard.wire.WriteItems
+	8,  // 1: tagshard.wire.Command.deliver:type_name -> tagshard.wire.Deliver
+	9,  // 2: tagshard.wire.Command.acknowledge:type_name -> tagshard.wire.Acknowledge
+	10, // 3: tagshard.wire.Command.claim:type_name -> tagshard.wire.Claim
+	11, // 4: tagshard.wire.Command.adopt:type_name -> tagshard.wire.Adopt
+	12, // 5: tagshard.wire.Command.freeze:type_name -> tagshard.wire.Freeze
+	13, // 6: tagshard.wire.Command.init:type_name -> tagshard.wire.Init
+	14, // 7: tagshard.wire.Command.create_terms:type_name -> tagshard.wire.CreateTerms
+	15, // 8: tagshard.wire.Command.take_ordinals:type_name -> tagshard.wire.TakeOrdinals
+	16, // 9: tagshard.wire.Command.change_keys:type_name -> tagshard.wire.ChangeKeys
+	1,  // 10: tagshard.wire.Request.command:type_name -> tagshard.wire.Command
+	17, // 11: tagshard.wire.Request.read_items:type_name -> tagshard.wire.ReadItems
+	7,  // 12: tagshard.wire.Request.try_items:type_name -> tagshard.wire.WriteItems
+	18, // 13: tagshard.wire.Request.flush:type_name -> tagshard.wire.Flush
+	2,  // 14: tagshard.wire.Request.barrier:type_name -> tagshard.wire.Empty
+	19, // 15: tagshard.wire.Request.read_homes:type_name -> tagshard.wire.ReadHomes
+	20, // 16: tagshard.wire.Request.search_stripes:type_name -> tagshard.wire.SearchStripes
+	2,  // 17: tagshard.wire.Request.read_layout:type_name -> tagshard.wire.Empty
+	21, // 18: tagshard.wire.Request.find_terms:type_name -> tagshard.wire.FindTerms
+	22, // 19: tagshard.wire.Request.list_tags:type_name -> tagshard.wire.ListTags
+	2,  // 20: tagshard.wire.Request.read_keys:type_name -> tagshard.wire.Empty
+	23, // 21: tagshard.wire.Request.inspect:type_name -> tagshard.wire.Inspect
+	24, // 22: tagshard.wire.Request.found:type_name -> tagshard.wire.Layout
+	2,  // 23: tagshard.wire.Request.describe_node:type_name -> tagshard.wire.Empty
+	25, // 24: tagshard.wire.Reply.edits:type_name -> tagshard.wire.EditResult
+	26, // 25: tagshard.wire.Reply.terms:type_name -> tagshard.wire.Term
+	24, // 26: tagshard.wire.Reply.layout:type_name -> tagshard.wire.Layout
+	10, // 27: tagshard.wire.Reply.claim:type_name -> tagshard.wire.Claim
+	27, // 28: tagshard.wire.Reply.keys:type_name -> tagshard.wire.Keys
+	28, // 29: tagshard.wire.Reply.inspection:type_name -> tagshard.wire.Inspection
+	5,  // 30: tagshard.wire.Reply.led:type_name -> tagshard.wire.Leadership
+	0,  // 31: tagshard.wire.Refusal.reason:type_name -> tagshard.wire.Refusal.Reason
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_wire_proto_init() }
@@ -837,16 +1055,20 @@ func file_internal_wire_wire_proto_init() {
 		return
 	}
 	file_internal_wire_catalog_proto_init()
+	file_internal_wire_keys_proto_init()
 	file_internal_wire_shard_proto_init()
+	file_internal_wire_verify_proto_init()
 	file_internal_wire_wire_proto_msgTypes[0].OneofWrappers = []any{
 		(*Command_WriteItems)(nil),
 		(*Command_Deliver)(nil),
 		(*Command_Acknowledge)(nil),
 		(*Command_Claim)(nil),
 		(*Command_Adopt)(nil),
+		(*Command_Freeze)(nil),
 		(*Command_Init)(nil),
 		(*Command_CreateTerms)(nil),
 		(*Command_TakeOrdinals)(nil),
+		(*Command_ChangeKeys)(nil),
 	}
 	file_internal_wire_wire_proto_msgTypes[2].OneofWrappers = []any{
 		(*Request_Command)(nil),
@@ -859,6 +1081,10 @@ func file_internal_wire_wire_proto_init() {
 		(*Request_ReadLayout)(nil),
 		(*Request_FindTerms)(nil),
 		(*Request_ListTags)(nil),
+		(*Request_ReadKeys)(nil),
+		(*Request_Inspect)(nil),
+		(*Request_Found)(nil),
+		(*Request_DescribeNode)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -866,7 +1092,7 @@ func file_internal_wire_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_wire_proto_rawDesc), len(file_internal_wire_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

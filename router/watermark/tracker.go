@@ -95,6 +95,16 @@ func (t *Tracker) Recent(ctx context.Context) (*Watermark, error) {
 	return latest, nil
 }
 
+// Lag returns how far the index trails writes, at most: the time that a round
+// takes, or, if none ends before ctx does, the age of the last.
+func (t *Tracker) Lag(ctx context.Context) time.Duration {
+	_, _ = t.Await(ctx, t.NextRound())
+	if latest := t.Latest(); latest.round > 0 {
+		return time.Since(latest.began)
+	}
+	return limits.IndexLag
+}
+
 func (t *Tracker) want(round uint64) {
 	for wanted := t.wanted.Load(); wanted < round; wanted = t.wanted.Load() {
 		if t.wanted.CompareAndSwap(wanted, round) {

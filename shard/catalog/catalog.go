@@ -20,6 +20,7 @@ const (
 	ordinalCounterRow // by namespace
 	termRow           // by number
 	termNumberRow     // by namespace, kind and key
+	apiKeyRow
 )
 
 // replayBytes is how much log may pile up before a checkpoint.
@@ -68,6 +69,8 @@ func (c *Catalog) apply(batch rows.Batch, command *wire.Command) (*wire.Reply, e
 		return &wire.Reply{Layout: c.layout(batch)}, nil
 	case *wire.Command_CreateTerms:
 		return c.createTerms(batch, op.CreateTerms.Terms)
+	case *wire.Command_ChangeKeys:
+		return c.changeKeys(batch, op.ChangeKeys)
 	case *wire.Command_TakeOrdinals:
 		counter := c.key(ordinalCounterRow, op.TakeOrdinals.Namespace)
 		first, ok := take(batch, counter, uint64(op.TakeOrdinals.Count), math.MaxUint32)

@@ -1,6 +1,9 @@
 package rows
 
-import "slices"
+import (
+	"runtime"
+	"slices"
+)
 
 func (t *Table[K, V]) takeChanged() changedRows {
 	taken := changedEntries[K, V]{t, t.changed}
@@ -54,5 +57,6 @@ func (c changedEntries[K, V]) written(checkpoint uint32) {
 			}
 		}
 		c.mu.Unlock()
+		runtime.Gosched()
 	}
 }

@@ -3,9 +3,12 @@ package rows
 import (
 	"bytes"
 	"encoding/binary"
+	"runtime"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/tagshard/tagshard/internal/place"
 )
 
 // A checkpoint holds a lock for this much work at a time, so that it never stalls a write for long.
@@ -33,15 +36,17 @@ type checkpoint struct {
 	applied uint64
 	tables  []changedRows
 	expired []pebble.KeyRange
+	values  []byte // a buffer
+}
+
+// slotRows lists the changed rows of one slot.
+type slotRows struct {
+	keys []byte
+	refs []rowRef
 }
 
 // rowRef locates a changed row and its key.
-type rowRef struct {
-	keyStart uint64
-	index    uint32
-	keyBytes uint16
-	table    uint8
-}
+type rowRef struct{ keyStart, keyEnd, index, table uint32 }
 
 // BeginCheckpoint marks the present state for writing. The returned function makes
 // it durable; it may run beside Change, and must return before the next BeginCheckpoint.
@@ -84,12 +89,34 @@ func (c *checkpoint) commit() error {
 	return nil
 }
 
+// addRows sorts and writes a slot at a time. A slot's keys fit the processor's
+// cache, and writes get a turn at the processor in between.
 func (c *checkpoint) addRows(tables *ingestion) error {
-	refs, keyOf := c.sortRows()
-	var values []byte
-	var ends []int
+	var slots [place.Slots]slotRows
+	var key []byte
+	for t, table := range c.tables {
+		for i := range table.count() {
+			key = table.appendKey(key[:0], i)
+			s := &slots[key[0]]
+			start := len(s.keys)
+			s.keys = append(append(s.keys, c.store.span.Start...), key...)
+			s.refs = append(s.refs, rowRef{uint32(start), uint32(len(s.keys)), uint32(i), uint32(t)})
+		}
+	}
+	for i := range slots {
+		if err := c.addSlot(tables, &slots[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *checkpoint) addSlot(tables *ingestion, slot *slotRows) error {
+	refs, keyOf := slot.refs, func(ref rowRef) []byte { return slot.keys[ref.keyStart:ref.keyEnd] }
+	slices.SortFunc(refs, func(a, b rowRef) int { return bytes.Compare(keyOf(a), keyOf(b)) })
 	for len(refs) > 0 {
-		values, ends = values[:0], ends[:0]
+		runtime.Gosched()
+		values, ends := c.values[:0], make([]int, 0, rowsPerLock)
 		c.store.Lock.RLock()
 		for len(ends) < min(len(refs), rowsPerLock) && len(values) < bytesPerLock {
 			ref := refs[len(ends)]
@@ -104,23 +131,7 @@ func (c *checkpoint) addRows(tables *ingestion) error {
 			}
 			start = end
 		}
-		refs = refs[len(ends):]
+		refs, c.values = refs[len(ends):], values
 	}
 	return nil
-}
-
-// sortRows returns the changed rows in the order of their keys.
-func (c *checkpoint) sortRows() (refs []rowRef, keyOf func(rowRef) []byte) {
-	var keys []byte
-	for t, table := range c.tables {
-		refs = slices.Grow(refs, table.count())
-		for i := range table.count() {
-			start := len(keys)
-			keys = table.appendKey(append(keys, c.store.span.Start...), i)
-			refs = append(refs, rowRef{uint64(start), uint32(i), uint16(len(keys) - start), uint8(t)})
-		}
-	}
-	keyOf = func(ref rowRef) []byte { return keys[ref.keyStart:][:ref.keyBytes] }
-	slices.SortFunc(refs, func(a, b rowRef) int { return bytes.Compare(keyOf(a), keyOf(b)) })
-	return refs, keyOf
 }

@@ -8,6 +8,9 @@ import (
 	"github.com/tagshard/tagshard/internal/place"
 )
 
+// maxFlatBytes is well below the size at which the cache silently keeps a key's old value.
+const maxFlatBytes = 16 << 10
+
 // flatCache holds clean transient rows as they are stored, outside the Go heap.
 // A read from it costs a few cache misses; one from Pebble's block cache, dozens.
 //
@@ -27,8 +30,11 @@ func (c flatCache) key() []byte {
 func (c flatCache) get(key []byte) []byte { return c.shared.Get(nil, key) }
 
 func (c flatCache) set(key, value []byte) {
-	c.shared.Del(key) // Set ignores a large value, and would leave the old one
-	c.shared.Set(key, value)
+	if len(value) > maxFlatBytes {
+		c.shared.Del(key)
+	} else {
+		c.shared.Set(key, value)
+	}
 }
 
 // Preload fills the flat cache with a kind of row, as far as it has room. One scan
@@ -41,7 +47,7 @@ func (s *Store) Preload(kind Kind) {
 			if s.db.preloadBytes.Add(-int64(len(key)+len(value))) < 0 {
 				return
 			}
-			s.flat.shared.Set(append(prefix, key[len(s.span.Start):]...), value)
+			s.flat.set(append(prefix, key[len(s.span.Start):]...), value)
 		}
 	}
 }

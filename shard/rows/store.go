@@ -7,7 +7,7 @@ import (
 )
 
 // replayBytes is how much log may pile up before a checkpoint, which bounds a restart.
-const replayBytes = 48 << 20
+const replayBytes = 64 << 20
 
 // Store is a space with write-back tables.
 type Store struct {

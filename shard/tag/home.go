@@ -28,7 +28,7 @@ type home struct {
 // Sharing writes flags to the bitmap that is copied, never to the frozen copy.
 type bitmap struct {
 	count  uint64
-	newest uint32 // no item is newer; it only serves to estimate memory
+	newest uint32 // no item is newer
 
 	mu      sync.Mutex // readers freeze
 	working *roaring.Bitmap
@@ -45,6 +45,17 @@ func (h *home) count() uint64 {
 		return h.many.count
 	}
 	return uint64(len(h.few))
+}
+
+func (h *home) newest() uint32 {
+	switch {
+	case h.many != nil:
+		return h.many.newest
+	case len(h.few) > 0:
+		return h.few[len(h.few)-1]
+	default:
+		return 0
+	}
 }
 
 func (h *home) apply(change Change) {
@@ -73,7 +84,7 @@ func (h *home) apply(change Change) {
 func (h *home) share() wire.Home {
 	b := h.many
 	if b == nil {
-		return wire.Home{Count: h.count(), Few: slices.Clone(h.few)}
+		return wire.Home{Count: h.count(), Newest: h.newest(), Few: slices.Clone(h.few)}
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -81,7 +92,7 @@ func (h *home) share() wire.Home {
 		b.frozen = b.working.Clone()
 		b.frozen.SetCopyOnWrite(false)
 	}
-	return wire.Home{Count: b.count, Many: b.frozen}
+	return wire.Home{Count: b.count, Newest: b.newest, Many: b.frozen}
 }
 
 func (h *home) bytes() int {

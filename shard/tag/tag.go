@@ -49,7 +49,7 @@ func (s *Homes) Store(marks []mark.Mark) {
 func (s *Homes) Read(term uint32, countOnly bool) wire.Home {
 	h := s.homes.Get(term)
 	if countOnly {
-		return wire.Home{Count: h.count()}
+		return wire.Home{Count: h.count(), Newest: h.newest(), Omitted: true}
 	}
 	return h.share()
 }
