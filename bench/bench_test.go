@@ -23,7 +23,7 @@ func startServer(t *testing.T) []string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := server.Serve(listener, routertest.New(t), slog.New(slog.DiscardHandler))
+	s := server.Serve(listener, routertest.New(t), server.Options{Logger: slog.New(slog.DiscardHandler)})
 	t.Cleanup(func() {
 		if err := s.Shutdown(context.Background()); err != nil {
 			t.Error(err)

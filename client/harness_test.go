@@ -32,7 +32,7 @@ func listen(t testing.TB) net.Listener {
 
 func serve(t testing.TB, r *router.Router) (addr string, s *server.Server) {
 	l := listen(t)
-	s = server.Serve(l, r, slog.New(slog.NewTextHandler(t.Output(), nil)))
+	s = server.Serve(l, r, server.Options{Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	t.Cleanup(func() { _ = s.Shutdown(context.Background()) })
 	return l.Addr().String(), s
 }
@@ -154,7 +154,7 @@ func startExampleServer() (addr string, stop func()) {
 	n := must(node.OpenAlone(ctx, node.Config{Dir: "data", FS: vfs.NewMem(), Logger: logger}, 0))
 	r := router.New(n.Cluster())
 	l := must(net.Listen("tcp", "127.0.0.1:0"))
-	s := server.Serve(l, r, logger)
+	s := server.Serve(l, r, server.Options{Logger: logger})
 	return l.Addr().String(), func() {
 		_ = s.Shutdown(ctx)
 		r.Close()

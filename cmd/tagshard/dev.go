@@ -86,7 +86,7 @@ func runDev(ctx context.Context, f devFlags, stdout io.Writer, logger *slog.Logg
 	defer func() { err = errors.Join(err, n.Close()) }()
 	r := router.New(n.Cluster())
 	defer r.Close()
-	s := server.Serve(listener, r, logger)
+	s := server.Serve(listener, r, server.Options{Logger: logger})
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 		defer cancel()

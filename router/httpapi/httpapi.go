@@ -30,12 +30,15 @@ type Options struct {
 	Deadline time.Duration
 	// Logger gets the failures that are the server's fault. Nil means slog.Default.
 	Logger *slog.Logger
+	// Draining reports whether the server is about to stop. Nil means never.
+	Draining func() bool
 }
 
 type server struct {
 	router   *router.Router
 	deadline time.Duration
 	logger   *slog.Logger
+	draining func() bool
 	mux      mux
 }
 
@@ -46,6 +49,10 @@ func New(r *router.Router, opts Options) http.Handler {
 		router:   r,
 		deadline: cmp.Or(opts.Deadline, limits.DefaultDeadline),
 		logger:   cmp.Or(opts.Logger, slog.Default()),
+		draining: opts.Draining,
+	}
+	if s.draining == nil {
+		s.draining = func() bool { return false }
 	}
 	routes := s.routes()
 	for _, route := range append(routes, openAPIRoute(routes)) {
@@ -86,7 +93,7 @@ func (s *server) routes() []route {
 		jsonRoute("GET", "/v1/tags/{tag_id}/content", "List items with a tag", s.listTagged),
 
 		probeRoute("/healthz", "Check liveness", func(context.Context) error { return nil }),
-		probeRoute("/readyz", "Check readiness", s.router.Ready),
+		probeRoute("/readyz", "Check readiness", s.ready),
 	}
 }
 
@@ -96,6 +103,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		User:           r.Header.Get(userHeader),
 		IdempotencyKey: r.Header.Get(idempotencyKeyHeader),
 	}}
+	// A client that is told to hang up is not caught sending on a connection that shutdown closes.
+	if s.draining() {
+		w.Header().Set("Connection", "close")
+	}
 	err := guard(r)
 	if err == nil {
 		err = s.mux.serve(c)

@@ -64,23 +64,3 @@ func jsonRoute[In, Out any](method, path, summary string, operate func(context.C
 		},
 	}
 }
-
-type health struct {
-	Status string `json:"status" enum:"ok"`
-}
-
-// probeRoute returns a health check. It ignores parameters, which monitors add to defeat caches.
-func probeRoute(path, summary string, check func(context.Context) error) route {
-	return route{
-		method: http.MethodGet, path: path, summary: summary, statuses: []int{http.StatusOK},
-		input: reflect.TypeFor[noInput](), output: reflect.TypeFor[health](),
-		serve: func(c *call) error {
-			ctx, cancel := context.WithTimeout(c.r.Context(), c.deadline)
-			defer cancel()
-			if err := check(ctx); err != nil {
-				return err
-			}
-			return c.writeJSON(http.StatusOK, health{Status: "ok"})
-		},
-	}
-}

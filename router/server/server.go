@@ -6,7 +6,9 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -30,27 +32,40 @@ const (
 	acceptPause   = 50 * time.Millisecond
 )
 
+// Options configures a Server. The zero value serves open, in plain text.
+type Options struct {
+	// Logger gets the failures that are the server's fault. Nil means slog.Default.
+	Logger *slog.Logger
+	// RequireKeys refuses requests without an API key. Otherwise the server is open, for local use.
+	RequireKeys bool
+	// AdminKey is the first admin key, or empty.
+	AdminKey string
+	// TLS is from LoadTLS, or nil for plain text.
+	TLS *tls.Config
+}
+
 // Server is a listening port.
 type Server struct {
 	listener net.Listener
 	http     *http.Server
 	grpc     *grpcapi.Server
+	draining atomic.Bool
 	stopping atomic.Bool
 	failed   chan error
 }
 
 // Serve starts serving r on l, which it takes over, and returns at once.
-func Serve(l net.Listener, r *router.Router, logger *slog.Logger) *Server {
-	s := &Server{
-		listener: l,
-		http: &http.Server{
-			Handler:           httpapi.New(r, httpapi.Options{Logger: logger}),
-			ReadHeaderTimeout: headerTimeout,
-			IdleTimeout:       idleTimeout,
-			ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
-		},
-		grpc:   grpcapi.New(r, logger),
-		failed: make(chan error, 1),
+func Serve(l net.Listener, r *router.Router, options Options) *Server {
+	logger := cmp.Or(options.Logger, slog.Default())
+	s := &Server{listener: l, grpc: grpcapi.New(r, logger), failed: make(chan error, 1)}
+	s.http = &http.Server{
+		Handler:           httpapi.New(r, httpapi.Options{Logger: logger, Draining: s.draining.Load}),
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+	}
+	if options.TLS != nil {
+		l = tls.NewListener(l, options.TLS)
 	}
 	split := cmux.New(l)
 	split.SetReadTimeout(headerTimeout)
@@ -83,9 +98,14 @@ func (s *Server) watch(serve func() error) {
 // Failed delivers an error if the listener fails before Shutdown.
 func (s *Server) Failed() <-chan error { return s.failed }
 
+// DropReadiness makes /readyz answer 503 from now on, so that load balancers turn
+// away. Requests are still served, and each HTTP answer closes its connection.
+func (s *Server) DropReadiness() { s.draining.Store(true) }
+
 // Shutdown closes the port and finishes the requests in progress. If ctx ends
 // first, it cuts them off and returns ctx's error. It leaves the router open.
 func (s *Server) Shutdown(ctx context.Context) error {
+	s.DropReadiness()
 	s.stopping.Store(true)
 	// Both faces close the listener again, so errors from closing it mean nothing.
 	_ = s.listener.Close()

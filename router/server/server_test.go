@@ -26,7 +26,7 @@ type fixture struct {
 func start(t *testing.T) fixture {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	s := server.Serve(l, routertest.New(t), slog.New(slog.NewTextHandler(t.Output(), nil)))
+	s := server.Serve(l, routertest.New(t), server.Options{Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	t.Cleanup(func() { _ = s.Shutdown(context.Background()) })
 	sdk, err := client.New([]string{l.Addr().String()})
 	check(t, err)
