@@ -2,6 +2,7 @@ package callstream
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -90,4 +91,11 @@ func (c *Conn) sweep() {
 	for _, call := range c.queue {
 		visit(call)
 	}
+	// While the window is full, nothing else frees the room of calls that gave up.
+	c.queue = slices.DeleteFunc(c.queue, func(call *call) bool {
+		if call.settled {
+			c.queuedBytes -= call.requestBytes
+		}
+		return call.settled
+	})
 }

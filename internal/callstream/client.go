@@ -20,13 +20,8 @@ var (
 // ErrClosed is the cause of a call's failure once its [Client] is closed.
 var ErrClosed = errors.New("the client is closed")
 
-// openTimeout is how long one server may take to accept a stream before the next is tried.
-const openTimeout = 2 * time.Second
-
-var errOpenTimeout = fmt.Errorf("the server did not accept a stream within %v", openTimeout)
-
-// Opener starts a stream to one server. The stream must end when ctx does.
-type Opener func(ctx context.Context) (Stream, error)
+// ErrBusy is the cause of a call's refusal, with [ErrNotSent], when the server is overloaded.
+var ErrBusy = errors.New("too many calls are already waiting")
 
 // Client keeps one stream open to one of several equivalent servers. It connects
 // on first use, and after a stream ends it tries the next server first.
@@ -86,6 +81,18 @@ func (c *Client) Conn(ctx context.Context, deadline time.Time) (*Conn, error) {
 	}
 }
 
+// Abandon makes later calls prefer the server after conn's, if there is another.
+// Calls in flight on conn still finish, and then its stream ends.
+func (c *Client) Abandon(conn *Conn) {
+	if len(c.servers) == 1 {
+		return
+	}
+	conn.mu.Lock()
+	defer conn.mu.Unlock()
+	conn.shunned.Store(true)
+	conn.startWatch()
+}
+
 func (c *Client) joinOpening() *opening {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -110,37 +117,11 @@ func (c *Client) reconnect() (*Conn, error) {
 	} else if last != nil {
 		first = last.server + 1
 	}
-	var failures []error
-	for i := range c.servers {
-		conn, err := c.open((first + i) % len(c.servers))
-		if err == nil {
-			c.current.Store(conn)
-			return conn, nil
-		}
-		failures = append(failures, err)
-	}
-	return nil, notSent(errors.Join(failures...))
-}
-
-// open waits for the server's first frame, so that a server which refuses the
-// stream, or hangs, leaves no call in doubt.
-func (c *Client) open(server int) (*Conn, error) {
-	ctx, cancel := context.WithCancelCause(c.ctx)
-	defer time.AfterFunc(openTimeout, func() { cancel(errOpenTimeout) }).Stop()
-	stream, err := c.servers[server](ctx)
-	if err == nil {
-		_, err = stream.Recv()
-	}
+	conn, err := openAny(c.ctx, c.servers, first)
 	if err != nil {
-		cancel(err)
-		return nil, context.Cause(ctx)
+		return nil, notSent(err)
 	}
-	conn := newConn(server)
-	go conn.sendCalls(ctx, stream)
-	go func() {
-		cancel(conn.receiveAnswers(stream))
-		conn.fail(context.Cause(ctx))
-	}()
+	c.current.Store(conn)
 	return conn, nil
 }
 

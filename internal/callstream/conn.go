@@ -10,11 +10,13 @@ import (
 	"time"
 )
 
-// maxQueuedCalls bounds the calls that wait for room in the window.
-const maxQueuedCalls = 1 << 16
+// What may wait for room in the window: enough for a burst, and too little to hide overload.
+const (
+	maxQueuedCalls = 2 * windowCalls
+	maxQueuedBytes = MaxPayloadBytes
+)
 
 var (
-	errBusy      = fmt.Errorf("%d calls are already waiting", maxQueuedCalls)
 	errTooLarge  = fmt.Errorf("the request is larger than %d bytes", MaxPayloadBytes)
 	errDraining  = errors.New("the server is shutting down")
 	errMalformed = errors.New("malformed frame")
@@ -24,11 +26,15 @@ var (
 type Conn struct {
 	server  int
 	wake    chan struct{} // tells sendCalls that it may have work
-	retired atomic.Bool   // refusal != nil, readable without mu
+	end     context.CancelCauseFunc
+	retired chan struct{} // closed when refusal is set
+	shunned atomic.Bool   // retired or abandoned: its Client wants another
+	heard   atomic.Bool   // a frame has arrived since the watch last looked
 
-	mu      sync.Mutex
-	refusal error
-	queue   []*call
+	mu          sync.Mutex
+	refusal     error
+	queue       []*call
+	queuedBytes int
 	// sent keeps a call until it is answered, even if its caller gave up: it
 	// still fills the server's window.
 	sent      map[uint64]*call
@@ -36,16 +42,23 @@ type Conn struct {
 	lastID    uint64
 	sweeper   *time.Timer
 	sweepAt   time.Time // zero while sweeper is idle
+	watch     watch
 }
 
-func newConn(server int) *Conn {
-	return &Conn{server: server, wake: make(chan struct{}, 1), sent: make(map[uint64]*call)}
+// Retired returns a channel that is closed once the stream takes no more calls.
+func (c *Conn) Retired() <-chan struct{} { return c.retired }
+
+// Err returns why the stream takes no more calls, or nil.
+func (c *Conn) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.refusal
 }
 
 // Server returns the position, among those given to [NewClient], of the stream's server.
 func (c *Conn) Server() int { return c.server }
 
-func (c *Conn) usable() bool { return c != nil && !c.retired.Load() }
+func (c *Conn) usable() bool { return c != nil && !c.shunned.Load() }
 
 // Call sends request and waits for its answer, until ctx ends or deadline passes.
 // The server learns the earlier of the two deadlines, but not of a cancellation.
@@ -82,11 +95,13 @@ func (c *Conn) enqueue(call *call) error {
 	if c.refusal != nil {
 		return c.refusal
 	}
-	if len(c.queue) >= maxQueuedCalls {
-		return errBusy
+	if len(c.queue) >= maxQueuedCalls || c.queuedBytes+call.requestBytes > maxQueuedBytes {
+		return ErrBusy
 	}
 	c.queue = append(c.queue, call)
+	c.queuedBytes += call.requestBytes
 	c.sweepBy(call.deadline)
+	c.startWatch()
 	if len(c.queue) == 1 {
 		signal(c.wake)
 	}
@@ -116,6 +131,10 @@ func (c *Conn) sendCalls(ctx context.Context, stream Stream) {
 func (c *Conn) nextFrame() *Frame {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.watch.pingDue {
+		c.watch.pingDue = false
+		return &Frame{}
+	}
 	if len(c.queue) == 0 {
 		return nil
 	}
@@ -138,6 +157,7 @@ func (c *Conn) nextFrame() *Frame {
 			c.sentBytes += call.requestBytes
 			call.sent = true
 		}
+		c.queuedBytes -= call.requestBytes
 		taken++
 	}
 	c.queue = dropFirst(c.queue, taken)
@@ -202,12 +222,16 @@ func (c *Conn) settle(frame *Frame, answered []*call) []*call {
 
 // retire fails the queued calls and refuses later ones. The caller holds mu.
 func (c *Conn) retire(cause error) {
+	if c.refusal != nil {
+		return
+	}
 	c.refusal = cause
-	c.retired.Store(true)
+	c.shunned.Store(true)
+	close(c.retired)
 	for _, call := range c.queue {
 		call.fail(cause)
 	}
-	c.queue = nil
+	c.queue, c.queuedBytes = nil, 0
 }
 
 // fail ends every call, because the stream has ended.

@@ -9,5 +9,8 @@
 //     never will; one that fails with [ErrNoAnswer] may have. Retrying is the caller's choice.
 //   - Both ends bound a stream's calls and bytes in flight. A client that stops
 //     reading holds no worker, and so delays no other stream.
+//   - Calls beyond that wait in a bounded queue, and then fail at once with [ErrBusy].
+//   - A server that goes silent fails its calls within 700 ms. One that is only
+//     slow to answer, or behind a slow link, does not. An idle stream sends nothing.
 //   - A payload's bytes are never reused, so whoever receives one may alias it.
 package callstream

@@ -5,7 +5,7 @@ const MaxPayloadBytes = 64 << 20
 
 const (
 	// A frame of several payloads stays this small, because each of them keeps
-	// the whole frame alive. A larger payload travels alone.
+	// the whole frame alive. A larger payload travels alone, in pieces.
 	maxFrameBytes = 64 << 10
 	// entryBytes is at least what a frame spends on one call besides its payload.
 	entryBytes = 32

@@ -23,7 +23,8 @@ const (
 
 // Frame carries calls to the server, or answers to the client. They are stored
 // as parallel columns, so decoding allocates per frame and not per call.
-// The server opens each stream with an empty frame.
+// An empty frame is a sign of life: the server opens each stream with one, and
+// a client sends one to ask for another.
 type Frame struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Calls are numbered from 1, in the order sent. An answer repeats its call's id.
@@ -33,8 +34,11 @@ type Frame struct {
 	TimeoutsNs []int64 `protobuf:"varint,3,rep,packed,name=timeouts_ns,json=timeoutsNs,proto3" json:"timeouts_ns,omitempty"`
 	// Set once by a draining server. It will answer the calls up to this id, and runs no later one.
 	LastAcceptedId *uint64 `protobuf:"varint,4,opt,name=last_accepted_id,json=lastAcceptedId,proto3,oneof" json:"last_accepted_id,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Travels alone, and is the next part of a large payload. The frame that follows
+	// the pieces holds the last part, as its only payload.
+	Piece         []byte `protobuf:"bytes,5,opt,name=piece,proto3" json:"piece,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Frame) Reset() {
@@ -95,17 +99,25 @@ func (x *Frame) GetLastAcceptedId() uint64 {
 	return 0
 }
 
+func (x *Frame) GetPiece() []byte {
+	if x != nil {
+		return x.Piece
+	}
+	return nil
+}
+
 var File_internal_callstream_frame_proto protoreflect.FileDescriptor
 
 const file_internal_callstream_frame_proto_rawDesc = "" +
 	"\n" +
-	"\x1finternal/callstream/frame.proto\x12\x13tagshard.callstream\"\x9a\x01\n" +
+	"\x1finternal/callstream/frame.proto\x12\x13tagshard.callstream\"\xb0\x01\n" +
 	"\x05Frame\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\x04R\x03ids\x12\x1a\n" +
 	"\bpayloads\x18\x02 \x03(\fR\bpayloads\x12\x1f\n" +
 	"\vtimeouts_ns\x18\x03 \x03(\x03R\n" +
 	"timeoutsNs\x12-\n" +
-	"\x10last_accepted_id\x18\x04 \x01(\x04H\x00R\x0elastAcceptedId\x88\x01\x01B\x13\n" +
+	"\x10last_accepted_id\x18\x04 \x01(\x04H\x00R\x0elastAcceptedId\x88\x01\x01\x12\x14\n" +
+	"\x05piece\x18\x05 \x01(\fR\x05pieceB\x13\n" +
 	"\x11_last_accepted_idB2Z0github.com/tagshard/tagshard/internal/callstreamb\x06proto3"
 
 var (

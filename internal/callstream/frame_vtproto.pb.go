@@ -48,6 +48,13 @@ func (m *Frame) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if len(m.Piece) > 0 {
+		i -= len(m.Piece)
+		copy(dAtA[i:], m.Piece)
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(len(m.Piece)))
+		i--
+		dAtA[i] = 0x2a
+	}
 	if m.LastAcceptedId != nil {
 		i = protohelpers.EncodeVarint(dAtA, i, uint64(*m.LastAcceptedId))
 		i--
@@ -134,6 +141,10 @@ func (m *Frame) SizeVT() (n int) {
 	}
 	if m.LastAcceptedId != nil {
 		n += 1 + protohelpers.SizeOfVarint(uint64(*m.LastAcceptedId))
+	}
+	l = len(m.Piece)
+	if l > 0 {
+		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -372,6 +383,40 @@ func (m *Frame) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.LastAcceptedId = &v
+		case 5:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Piece", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Piece = append(m.Piece[:0], dAtA[iNdEx:postIndex]...)
+			if m.Piece == nil {
+				m.Piece = []byte{}
+			}
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -626,6 +671,37 @@ func (m *Frame) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 			}
 			m.LastAcceptedId = &v
+		case 5:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Piece", wireType)
+			}
+			var byteLen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				byteLen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if byteLen < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			postIndex := iNdEx + byteLen
+			if postIndex < 0 {
+				return protohelpers.ErrInvalidLength
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Piece = dAtA[iNdEx:postIndex]
+			iNdEx = postIndex
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

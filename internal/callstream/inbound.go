@@ -16,6 +16,8 @@ type inbound struct {
 	handle  Handler
 	workers *workers
 	wake    chan struct{} // tells Serve that it may have work
+	heard   chan struct{} // tells Serve to give a sign of life
+	heardAt time.Time     // when heard was last signaled; receiveCalls owns it
 
 	mu           sync.Mutex
 	room         sync.Cond // signaled when the window opens, or stopped is set
@@ -48,8 +50,9 @@ func (in *inbound) receiveCalls(stream Stream) error {
 			return errMalformed
 		}
 		now := time.Now()
-		if !in.accept(frame) {
-			return nil
+		// A draining server reads on, since its client still asks for signs of life.
+		if len(frame.Ids) == 0 || !in.accept(frame) {
+			continue
 		}
 		for i, id := range frame.Ids {
 			deadline := deadlines.acquire(now, time.Duration(frame.TimeoutsNs[i]))
@@ -57,6 +60,15 @@ func (in *inbound) receiveCalls(stream Stream) error {
 		}
 		in.workers.submit(tasks)
 		tasks = dropFirst(tasks, len(tasks))
+	}
+}
+
+// noteFrame asks for a sign of life, unless it just did. Any frame earns one,
+// because on a slow link the client's ping waits behind its calls.
+func (in *inbound) noteFrame() {
+	if now := time.Now(); now.Sub(in.heardAt) >= watchInterval/2 {
+		in.heardAt = now
+		signal(in.heard)
 	}
 }
 
@@ -71,9 +83,7 @@ func (in *inbound) accept(frame *Frame) bool {
 	}
 	in.calls += len(frame.Ids)
 	in.requestBytes += frame.payloadBytes()
-	if n := len(frame.Ids); n > 0 {
-		in.lastID = frame.Ids[n-1]
-	}
+	in.lastID = frame.Ids[len(frame.Ids)-1]
 	return true
 }
 

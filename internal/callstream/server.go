@@ -6,6 +6,7 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"time"
 )
 
 // Handler answers one call, with at most [MaxPayloadBytes]. It may block, and
@@ -43,6 +44,8 @@ func (s *Server) Serve(ctx context.Context, stream Stream, handle Handler) error
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	in := &inbound{ctx: ctx, handle: handle, workers: &s.workers, wake: make(chan struct{}, 1)}
+	in.heard, in.heardAt = make(chan struct{}, 1), time.Now()
+	stream = piecewise{stream, in.noteFrame}
 	in.room.L = &in.mu
 	defer in.stopAccepting()
 
@@ -60,6 +63,10 @@ func (s *Server) Serve(ctx context.Context, stream Stream, handle Handler) error
 		case <-in.wake:
 			// Let the handlers that are runnable add their answers to this frame.
 			runtime.Gosched()
+		case <-in.heard:
+			if err := stream.Send(&Frame{}); err != nil {
+				return err
+			}
 		case <-draining:
 			draining = nil
 			if err := stream.Send(&Frame{LastAcceptedId: new(in.stopAccepting())}); err != nil {
