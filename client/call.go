@@ -20,10 +20,17 @@ const (
 	recordRead access = iota // always current
 	indexRead                // may trail writes
 	write
+	survey   // asks every node, so it is slow just when the cluster is unwell
+	founding // a survey that also writes
 )
+
+func (a access) writes() bool { return a == write || a == founding }
 
 // do sends a call, and retries it until it is answered or out of time.
 func (c *Client) do(ctx context.Context, access access, call *api.Call) (*api.Result, error) {
+	if err := c.checkView(); err != nil {
+		return nil, err
+	}
 	call.Namespace, call.User = c.settings.namespace, c.settings.user
 	retry := newRetry(ctx)
 	if access == write {
@@ -42,7 +49,7 @@ func (c *Client) do(ctx context.Context, access access, call *api.Call) (*api.Re
 		if failure == nil {
 			return result, nil
 		}
-		inDoubt = inDoubt || access == write && leavesDoubt(failure)
+		inDoubt = inDoubt || access.writes() && leavesDoubt(failure)
 		// The request id makes any other answer the one that an earlier attempt got too.
 		if !transient(failure) && !failure.is(problem.Internal) {
 			return nil, failure
@@ -94,7 +101,11 @@ func (c *Client) attempt(ctx context.Context, deadline time.Time, access access,
 	return result, nil
 }
 
+// unreachable explains why a call got no answer.
 func unreachable(err error) *Error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal
+	}
 	return newError(problem.Unavailable, "no answer from tagshard: "+err.Error(), err)
 }
 

@@ -14,6 +14,7 @@ package client
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -22,7 +23,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/connectivity"
-	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/callstream"
@@ -37,22 +37,24 @@ type Client struct {
 
 // link is what a client shares with its views.
 type link struct {
-	servers  []*grpc.ClientConn
-	calls    *callstream.Client
-	requests *requestid.Source
-	session  session
+	connection connectionSettings
+	servers    []*grpc.ClientConn
+	calls      *callstream.Client
+	requests   *requestid.Source
+	session    session
 }
 
 type settings struct {
 	namespace      string
 	user           string
 	readYourWrites bool
+	connection     connectionSettings
 }
 
 // Option configures a [Client].
 type Option func(*settings)
 
-// WithNamespace selects a namespace other than "default".
+// WithNamespace selects a namespace other than "default", or than the one that the key is bound to.
 func WithNamespace(namespace string) Option {
 	return func(s *settings) { s.namespace = namespace }
 }
@@ -68,6 +70,17 @@ func WithoutReadYourWrites() Option {
 	return func(s *settings) { s.readYourWrites = false }
 }
 
+// WithKey gives the API key. It is for [New]: the calls of a view with another key fail.
+func WithKey(key string) Option {
+	return func(s *settings) { s.connection.key = key }
+}
+
+// WithTLS connects over TLS; an empty config trusts the system's authorities.
+// It is for [New]: the calls of a view with another config fail.
+func WithTLS(config *tls.Config) Option {
+	return func(s *settings) { s.connection.tls = config }
+}
+
 // New returns a client of the cluster that serves at addrs, each a HOST:PORT.
 // It uses one address at a time, starting with a random one so that many
 // clients spread out. It connects on first use; [Client.Ready] checks earlier.
@@ -80,8 +93,13 @@ func New(addrs []string, opts ...Option) (*Client, error) {
 			return nil, fmt.Errorf("the address %q is not HOST:PORT, such as 127.0.0.1:7070", addr)
 		}
 	}
-	dialOptions := append(callstream.DialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	shared := &link{requests: requestid.NewSource()}
+	c := (&Client{link: shared, settings: settings{readYourWrites: true}}).With(opts...)
+	shared.connection = c.settings.connection
+	dialOptions, err := shared.connection.dialOptions()
+	if err != nil {
+		return nil, err
+	}
 	var openers []callstream.Opener
 	for _, i := range rand.Perm(len(addrs)) {
 		// Passthrough leaves a name to the dialer, which looks it up anew for each connection.
@@ -95,19 +113,7 @@ func New(addrs []string, opts ...Option) (*Client, error) {
 		})
 	}
 	shared.calls = callstream.NewClient(openers...)
-	base := Client{link: shared, settings: settings{readYourWrites: true}}
-	return base.With(opts...), nil
-}
-
-func openCalls(ctx context.Context, server *grpc.ClientConn) (callstream.Stream, error) {
-	stream, err := api.NewTagshardClient(server).Calls(ctx)
-	if err != nil {
-		// The usual failure is the dialer's, which gRPC buries under three prefixes.
-		if _, reason, ok := strings.Cut(err.Error(), "Error while dialing: "); ok {
-			err = errors.New(strings.TrimSuffix(reason, `"`))
-		}
-	}
-	return stream, err
+	return c, nil
 }
 
 // With returns a view of the client with other options, such as another

@@ -17,6 +17,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrVersionConflict is a write whose [IfVersion] did not match.
 	ErrVersionConflict = errors.New("version conflict")
+	// ErrUnauthenticated is an API key that is missing, wrong or revoked.
+	ErrUnauthenticated = errors.New("unauthenticated")
 	// ErrForbidden is a request that this caller may not make.
 	ErrForbidden = errors.New("forbidden")
 	// ErrOverloaded is a refusal for lack of capacity that lasted until the deadline.
@@ -27,6 +29,10 @@ var (
 	// ErrOutcomeUnknown is a write that may have been applied, or may yet be.
 	// With an [IdempotencyKey] it is safe to repeat.
 	ErrOutcomeUnknown = errors.New("outcome unknown")
+	// ErrNotInitialized is a request to a cluster that still waits for [Client.Init].
+	ErrNotInitialized = errors.New("not initialized")
+	// ErrAlreadyInitialized is a second [Client.Init].
+	ErrAlreadyInitialized = errors.New("already initialized")
 	// ErrClosed is a call on a closed client.
 	ErrClosed = callstream.ErrClosed
 )
@@ -42,7 +48,10 @@ var kinds = map[problem.Code]error{
 	problem.IdempotencyKeyReused: ErrInvalid,
 	problem.NotFound:             ErrNotFound,
 	problem.VersionConflict:      ErrVersionConflict,
+	problem.Unauthenticated:      ErrUnauthenticated,
+	problem.NotInitialized:       ErrNotInitialized,
 	problem.Forbidden:            ErrForbidden,
+	problem.AlreadyInitialized:   ErrAlreadyInitialized,
 	problem.Overloaded:           ErrOverloaded,
 	problem.Unavailable:          ErrUnavailable,
 	problem.OutcomeUnknown:       ErrOutcomeUnknown,

@@ -47,7 +47,7 @@ func (c *Client) Import(ctx context.Context, r io.Reader) (ImportSummary, error)
 	defer cancel()
 	stream, err := server.Import(ctx)
 	if err != nil {
-		return ImportSummary{}, unreachable(streamError(ctx, err))
+		return ImportSummary{}, unreachable(streamError(ctx, err, nil))
 	}
 	defer c.session.noteImport()
 
@@ -64,7 +64,11 @@ func (c *Client) Import(ctx context.Context, r io.Reader) (ImportSummary, error)
 	}
 	result, err := stream.CloseAndRecv()
 	if err != nil {
-		return ImportSummary{}, importCutShort(streamError(ctx, err))
+		err = streamError(ctx, err, stream.Trailer())
+		if len(stream.Trailer().Get(problem.Trailer)) > 0 { // refused unread
+			return ImportSummary{}, unreachable(err)
+		}
+		return ImportSummary{}, importCutShort(err)
 	}
 	m := result.Summary
 	badLines := convert(m.GetBadLines(), func(bad *api.ImportSummary_BadLine) BadLine {
@@ -92,7 +96,7 @@ func (c *Client) Export(ctx context.Context, w io.Writer) error {
 	defer cancel()
 	stream, err := server.Export(ctx, &api.ExportRequest{Namespace: c.settings.namespace, User: c.settings.user})
 	if err != nil {
-		return unreachable(streamError(ctx, err))
+		return unreachable(streamError(ctx, err, nil))
 	}
 	for {
 		chunk, err := stream.Recv()
@@ -100,7 +104,7 @@ func (c *Client) Export(ctx context.Context, w io.Writer) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return unreachable(streamError(ctx, err))
+			return unreachable(streamError(ctx, err, stream.Trailer()))
 		case chunk.Problem != nil:
 			return errorFrom(chunk.Problem)
 		}
@@ -112,6 +116,9 @@ func (c *Client) Export(ctx context.Context, w io.Writer) error {
 
 // liveServer returns the server of the call stream, failing over as a call would.
 func (c *Client) liveServer(ctx context.Context) (api.TagshardClient, error) {
+	if err := c.checkView(); err != nil {
+		return nil, err
+	}
 	for retry := newRetry(ctx); ; {
 		conn, err := c.calls.Conn(ctx, retry.deadline())
 		if err == nil {
@@ -121,12 +128,4 @@ func (c *Client) liveServer(ctx context.Context) (api.TagshardClient, error) {
 			return nil, failure
 		}
 	}
-}
-
-// streamError prefers the context's error, which gRPC does not wrap.
-func streamError(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return err
 }

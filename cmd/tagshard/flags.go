@@ -1,6 +1,8 @@
 package main
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -30,10 +32,58 @@ func applyEnvironment(flags *pflag.FlagSet) error {
 
 // clientFlags are common to the commands that talk to a server.
 type clientFlags struct {
-	addrs     []string
+	connectionFlags
 	namespace string
 	user      string
 	json      bool
+}
+
+// connectionFlags say how to reach a server.
+type connectionFlags struct {
+	addrs  []string
+	key    string
+	tls    bool
+	caCert string
+}
+
+func (f *connectionFlags) register(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&f.addrs, "addr", []string{defaultAddr}, "servers, as `HOST:PORT[,...]`")
+	flags.StringVar(&f.key, "key", "", "the API `KEY`; TAGSHARD_KEY keeps it out of the process list")
+	flags.BoolVar(&f.tls, "tls", false, "connect over TLS")
+	flags.StringVar(&f.caCert, "ca-cert", "", "connect over TLS, and trust only the authorities in this PEM `FILE`")
+}
+
+// tlsConfig returns nil for plain text.
+func (f *connectionFlags) tlsConfig() (*tls.Config, error) {
+	if f.caCert == "" {
+		if f.tls {
+			return &tls.Config{}, nil
+		}
+		return nil, nil
+	}
+	pem, err := os.ReadFile(f.caCert)
+	if err != nil {
+		return nil, fmt.Errorf("--ca-cert: %w", err)
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("--ca-cert: %s holds no PEM certificate", f.caCert)
+	}
+	return &tls.Config{RootCAs: roots}, nil
+}
+
+func (f *connectionFlags) connect(opts ...client.Option) (*client.Client, error) {
+	config, err := f.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.New(f.addrs, append(opts, client.WithKey(f.key), client.WithTLS(config))...)
+	if errors.Is(err, client.ErrUnauthenticated) {
+		return nil, fmt.Errorf("--key: %w", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("--addr: %w", err)
+	}
+	return c, nil
 }
 
 // action is the body of a command that talks to a server.
@@ -42,14 +92,14 @@ type action func(c *client.Client, out *output, args []string) error
 // withClient gives cmd the common flags, and makes it run act with a client.
 func withClient(cmd *cobra.Command, act action) *cobra.Command {
 	var f clientFlags
-	cmd.Flags().StringSliceVar(&f.addrs, "addr", []string{defaultAddr}, "servers, as `HOST:PORT[,...]`")
-	cmd.Flags().StringVar(&f.namespace, "namespace", "default", "the `NAME` of the namespace to work in")
+	f.register(cmd.Flags())
+	cmd.Flags().StringVar(&f.namespace, "namespace", "", "the `NAME` of the namespace to work in (default: the key's own, or \"default\")")
 	cmd.Flags().StringVar(&f.user, "user", "", "the `NAME` of who acts, recorded with new tags and taggings")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print results as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := client.New(f.addrs, client.WithNamespace(f.namespace), client.WithUser(f.user))
+		c, err := f.connect(client.WithNamespace(f.namespace), client.WithUser(f.user))
 		if err != nil {
-			return fmt.Errorf("--addr: %w", err)
+			return err
 		}
 		defer func() { _ = c.Close() }()
 		out := newOutput(cmd, f.json)

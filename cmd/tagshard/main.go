@@ -18,6 +18,7 @@ const (
 	groupServe = "serve"
 	groupTags  = "tags"
 	groupData  = "data"
+	groupAdmin = "admin"
 )
 
 func main() {
@@ -62,15 +63,19 @@ Every flag can also be set by a variable: --addr by TAGSHARD_ADDR, and so on.`,
 		&cobra.Group{ID: groupServe, Title: "Run a server:"},
 		&cobra.Group{ID: groupTags, Title: "Tag and search:"},
 		&cobra.Group{ID: groupData, Title: "Move data in and out:"},
+		&cobra.Group{ID: groupAdmin, Title: "Look after a cluster:"},
 	)
 	root.AddCommand(
 		newDevCommand(),
+		newNodeCommand(),
+		newRouterCommand(),
 		newTagCommand(),
 		newUntagCommand(),
 		newTagsCommand(),
 		newSearchCommand(),
 		newImportCommand(),
 		newExportCommand(),
+		newAdminCommand(),
 		newBenchCommand(),
 		newVersionCommand(),
 	)

@@ -3,11 +3,13 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 
 	"github.com/spf13/cobra"
@@ -31,6 +33,18 @@ func (o *output) row(fields ...string) {
 		fields[i] = printable(field)
 	}
 	_, _ = fmt.Fprintln(o.stdout, strings.TrimRight(strings.Join(fields, "\t"), "\t"))
+}
+
+// table prints rows in aligned columns.
+func (o *output) table(rows [][]string) {
+	columns := tabwriter.NewWriter(o.stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = cmp.Or(printable(cell), "-")
+		}
+		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	_ = columns.Flush()
 }
 
 // document prints value as one line of JSON.

@@ -44,6 +44,11 @@ type Call struct {
 	//	*Call_ListTags
 	//	*Call_Search
 	//	*Call_Ready
+	//	*Call_Init
+	//	*Call_GetCluster
+	//	*Call_CreateKey
+	//	*Call_ListKeys
+	//	*Call_RevokeKey
 	Operation     isCall_Operation `protobuf_oneof:"operation"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -218,6 +223,51 @@ func (x *Call) GetReady() *Ready {
 	return nil
 }
 
+func (x *Call) GetInit() *Init {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_Init); ok {
+			return x.Init
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetGetCluster() *GetCluster {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_GetCluster); ok {
+			return x.GetCluster
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetCreateKey() *CreateKey {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_CreateKey); ok {
+			return x.CreateKey
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetListKeys() *ListKeys {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_ListKeys); ok {
+			return x.ListKeys
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetRevokeKey() *RevokeKey {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_RevokeKey); ok {
+			return x.RevokeKey
+		}
+	}
+	return nil
+}
+
 type isCall_Operation interface {
 	isCall_Operation()
 }
@@ -262,6 +312,26 @@ type Call_Ready struct {
 	Ready *Ready `protobuf:"bytes,16,opt,name=ready,proto3,oneof"`
 }
 
+type Call_Init struct {
+	Init *Init `protobuf:"bytes,17,opt,name=init,proto3,oneof"`
+}
+
+type Call_GetCluster struct {
+	GetCluster *GetCluster `protobuf:"bytes,18,opt,name=get_cluster,json=getCluster,proto3,oneof"`
+}
+
+type Call_CreateKey struct {
+	CreateKey *CreateKey `protobuf:"bytes,19,opt,name=create_key,json=createKey,proto3,oneof"`
+}
+
+type Call_ListKeys struct {
+	ListKeys *ListKeys `protobuf:"bytes,20,opt,name=list_keys,json=listKeys,proto3,oneof"`
+}
+
+type Call_RevokeKey struct {
+	RevokeKey *RevokeKey `protobuf:"bytes,21,opt,name=revoke_key,json=revokeKey,proto3,oneof"`
+}
+
 func (*Call_WriteItem) isCall_Operation() {}
 
 func (*Call_WriteBatch) isCall_Operation() {}
@@ -281,6 +351,16 @@ func (*Call_ListTags) isCall_Operation() {}
 func (*Call_Search) isCall_Operation() {}
 
 func (*Call_Ready) isCall_Operation() {}
+
+func (*Call_Init) isCall_Operation() {}
+
+func (*Call_GetCluster) isCall_Operation() {}
+
+func (*Call_CreateKey) isCall_Operation() {}
+
+func (*Call_ListKeys) isCall_Operation() {}
+
+func (*Call_RevokeKey) isCall_Operation() {}
 
 // Ready asks whether requests can be served. Its Result is empty, or a problem.
 type Ready struct {
@@ -319,6 +399,42 @@ func (*Ready) Descriptor() ([]byte, []int) {
 	return file_internal_api_service_proto_rawDescGZIP(), []int{1}
 }
 
+type GetCluster struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetCluster) Reset() {
+	*x = GetCluster{}
+	mi := &file_internal_api_service_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetCluster) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetCluster) ProtoMessage() {}
+
+func (x *GetCluster) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_api_service_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetCluster.ProtoReflect.Descriptor instead.
+func (*GetCluster) Descriptor() ([]byte, []int) {
+	return file_internal_api_service_proto_rawDescGZIP(), []int{2}
+}
+
 // Result has the one field that suits its Call, or a problem.
 type Result struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -332,13 +448,16 @@ type Result struct {
 	Tag           *Tag                   `protobuf:"bytes,8,opt,name=tag,proto3" json:"tag,omitempty"`
 	Tags          *Tags                  `protobuf:"bytes,9,opt,name=tags,proto3" json:"tags,omitempty"`
 	Found         *SearchResult          `protobuf:"bytes,10,opt,name=found,proto3" json:"found,omitempty"`
+	Cluster       *ClusterStatus         `protobuf:"bytes,11,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	CreatedKey    *CreatedKey            `protobuf:"bytes,12,opt,name=created_key,json=createdKey,proto3" json:"created_key,omitempty"`
+	Keys          *KeyList               `protobuf:"bytes,13,opt,name=keys,proto3" json:"keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_internal_api_service_proto_msgTypes[2]
+	mi := &file_internal_api_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -350,7 +469,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_service_proto_msgTypes[2]
+	mi := &file_internal_api_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -363,7 +482,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_internal_api_service_proto_rawDescGZIP(), []int{2}
+	return file_internal_api_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Result) GetProblem() *Problem {
@@ -436,6 +555,27 @@ func (x *Result) GetFound() *SearchResult {
 	return nil
 }
 
+func (x *Result) GetCluster() *ClusterStatus {
+	if x != nil {
+		return x.Cluster
+	}
+	return nil
+}
+
+func (x *Result) GetCreatedKey() *CreatedKey {
+	if x != nil {
+		return x.CreatedKey
+	}
+	return nil
+}
+
+func (x *Result) GetKeys() *KeyList {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
 // ImportChunk is a piece of a JSON Lines file, cut anywhere.
 type ImportChunk struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -449,7 +589,7 @@ type ImportChunk struct {
 
 func (x *ImportChunk) Reset() {
 	*x = ImportChunk{}
-	mi := &file_internal_api_service_proto_msgTypes[3]
+	mi := &file_internal_api_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -461,7 +601,7 @@ func (x *ImportChunk) String() string {
 func (*ImportChunk) ProtoMessage() {}
 
 func (x *ImportChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_service_proto_msgTypes[3]
+	mi := &file_internal_api_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -474,7 +614,7 @@ func (x *ImportChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportChunk.ProtoReflect.Descriptor instead.
 func (*ImportChunk) Descriptor() ([]byte, []int) {
-	return file_internal_api_service_proto_rawDescGZIP(), []int{3}
+	return file_internal_api_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ImportChunk) GetNamespace() string {
@@ -508,7 +648,7 @@ type ImportResult struct {
 
 func (x *ImportResult) Reset() {
 	*x = ImportResult{}
-	mi := &file_internal_api_service_proto_msgTypes[4]
+	mi := &file_internal_api_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -520,7 +660,7 @@ func (x *ImportResult) String() string {
 func (*ImportResult) ProtoMessage() {}
 
 func (x *ImportResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_service_proto_msgTypes[4]
+	mi := &file_internal_api_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -533,7 +673,7 @@ func (x *ImportResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResult.ProtoReflect.Descriptor instead.
 func (*ImportResult) Descriptor() ([]byte, []int) {
-	return file_internal_api_service_proto_rawDescGZIP(), []int{4}
+	return file_internal_api_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ImportResult) GetProblem() *Problem {
@@ -560,7 +700,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_internal_api_service_proto_msgTypes[5]
+	mi := &file_internal_api_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -572,7 +712,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_service_proto_msgTypes[5]
+	mi := &file_internal_api_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -585,7 +725,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_internal_api_service_proto_rawDescGZIP(), []int{5}
+	return file_internal_api_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ExportRequest) GetNamespace() string {
@@ -613,7 +753,7 @@ type ExportChunk struct {
 
 func (x *ExportChunk) Reset() {
 	*x = ExportChunk{}
-	mi := &file_internal_api_service_proto_msgTypes[6]
+	mi := &file_internal_api_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +765,7 @@ func (x *ExportChunk) String() string {
 func (*ExportChunk) ProtoMessage() {}
 
 func (x *ExportChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_service_proto_msgTypes[6]
+	mi := &file_internal_api_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +778,7 @@ func (x *ExportChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportChunk.ProtoReflect.Descriptor instead.
 func (*ExportChunk) Descriptor() ([]byte, []int) {
-	return file_internal_api_service_proto_rawDescGZIP(), []int{6}
+	return file_internal_api_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ExportChunk) GetProblem() *Problem {
@@ -655,11 +795,99 @@ func (x *ExportChunk) GetData() []byte {
 	return nil
 }
 
+type VerifyRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VerifyRequest) Reset() {
+	*x = VerifyRequest{}
+	mi := &file_internal_api_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VerifyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VerifyRequest) ProtoMessage() {}
+
+func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_api_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
+func (*VerifyRequest) Descriptor() ([]byte, []int) {
+	return file_internal_api_service_proto_rawDescGZIP(), []int{8}
+}
+
+type VerifyAnswer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Problem       *Problem               `protobuf:"bytes,1,opt,name=problem,proto3" json:"problem,omitempty"`
+	Result        *VerifyResult          `protobuf:"bytes,2,opt,name=result,proto3" json:"result,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VerifyAnswer) Reset() {
+	*x = VerifyAnswer{}
+	mi := &file_internal_api_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VerifyAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VerifyAnswer) ProtoMessage() {}
+
+func (x *VerifyAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_api_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VerifyAnswer.ProtoReflect.Descriptor instead.
+func (*VerifyAnswer) Descriptor() ([]byte, []int) {
+	return file_internal_api_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *VerifyAnswer) GetProblem() *Problem {
+	if x != nil {
+		return x.Problem
+	}
+	return nil
+}
+
+func (x *VerifyAnswer) GetResult() *VerifyResult {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
 var File_internal_api_service_proto protoreflect.FileDescriptor
 
 const file_internal_api_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/api/service.proto\x12\vtagshard.v1\x1a\x16internal/api/api.proto\x1a\x1finternal/callstream/frame.proto\"\xf2\x05\n" +
+	"\x1ainternal/api/service.proto\x12\vtagshard.v1\x1a\x18internal/api/admin.proto\x1a\x16internal/api/api.proto\x1a\x17internal/api/keys.proto\x1a\x1finternal/callstream/frame.proto\"\xff\a\n" +
 	"\x04Call\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12'\n" +
@@ -681,9 +909,19 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"\aget_tag\x18\r \x01(\v2\x13.tagshard.v1.GetTagH\x00R\x06getTag\x124\n" +
 	"\tlist_tags\x18\x0e \x01(\v2\x15.tagshard.v1.ListTagsH\x00R\blistTags\x12-\n" +
 	"\x06search\x18\x0f \x01(\v2\x13.tagshard.v1.SearchH\x00R\x06search\x12*\n" +
-	"\x05ready\x18\x10 \x01(\v2\x12.tagshard.v1.ReadyH\x00R\x05readyB\v\n" +
+	"\x05ready\x18\x10 \x01(\v2\x12.tagshard.v1.ReadyH\x00R\x05ready\x12'\n" +
+	"\x04init\x18\x11 \x01(\v2\x11.tagshard.v1.InitH\x00R\x04init\x12:\n" +
+	"\vget_cluster\x18\x12 \x01(\v2\x17.tagshard.v1.GetClusterH\x00R\n" +
+	"getCluster\x127\n" +
+	"\n" +
+	"create_key\x18\x13 \x01(\v2\x16.tagshard.v1.CreateKeyH\x00R\tcreateKey\x124\n" +
+	"\tlist_keys\x18\x14 \x01(\v2\x15.tagshard.v1.ListKeysH\x00R\blistKeys\x127\n" +
+	"\n" +
+	"revoke_key\x18\x15 \x01(\v2\x16.tagshard.v1.RevokeKeyH\x00R\trevokeKeyB\v\n" +
 	"\toperation\"\a\n" +
-	"\x05Ready\"\xd8\x03\n" +
+	"\x05Ready\"\f\n" +
+	"\n" +
+	"GetCluster\"\xf2\x04\n" +
 	"\x06Result\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x122\n" +
 	"\awritten\x18\x02 \x01(\v2\x18.tagshard.v1.WriteResultR\awritten\x12.\n" +
@@ -696,7 +934,11 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"\x03tag\x18\b \x01(\v2\x10.tagshard.v1.TagR\x03tag\x12%\n" +
 	"\x04tags\x18\t \x01(\v2\x11.tagshard.v1.TagsR\x04tags\x12/\n" +
 	"\x05found\x18\n" +
-	" \x01(\v2\x19.tagshard.v1.SearchResultR\x05found\"S\n" +
+	" \x01(\v2\x19.tagshard.v1.SearchResultR\x05found\x124\n" +
+	"\acluster\x18\v \x01(\v2\x1a.tagshard.v1.ClusterStatusR\acluster\x128\n" +
+	"\vcreated_key\x18\f \x01(\v2\x17.tagshard.v1.CreatedKeyR\n" +
+	"createdKey\x12(\n" +
+	"\x04keys\x18\r \x01(\v2\x14.tagshard.v1.KeyListR\x04keys\"S\n" +
 	"\vImportChunk\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x12\n" +
@@ -709,11 +951,16 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"\x04user\x18\x02 \x01(\tR\x04user\"Q\n" +
 	"\vExportChunk\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data2\xd2\x01\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\x0f\n" +
+	"\rVerifyRequest\"q\n" +
+	"\fVerifyAnswer\x12.\n" +
+	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x121\n" +
+	"\x06result\x18\x02 \x01(\v2\x19.tagshard.v1.VerifyResultR\x06result2\x93\x02\n" +
 	"\bTagshard\x12C\n" +
 	"\x05Calls\x12\x1a.tagshard.callstream.Frame\x1a\x1a.tagshard.callstream.Frame(\x010\x01\x12?\n" +
 	"\x06Import\x12\x18.tagshard.v1.ImportChunk\x1a\x19.tagshard.v1.ImportResult(\x01\x12@\n" +
-	"\x06Export\x12\x1a.tagshard.v1.ExportRequest\x1a\x18.tagshard.v1.ExportChunk0\x01B+Z)github.com/tagshard/tagshard/internal/apib\x06proto3"
+	"\x06Export\x12\x1a.tagshard.v1.ExportRequest\x1a\x18.tagshard.v1.ExportChunk0\x01\x12?\n" +
+	"\x06Verify\x12\x1a.tagshard.v1.VerifyRequest\x1a\x19.tagshard.v1.VerifyAnswerB+Z)github.com/tagshard/tagshard/internal/apib\x06proto3"
 
 var (
 	file_internal_api_service_proto_rawDescOnce sync.Once
@@ -727,74 +974,97 @@ func file_internal_api_service_proto_rawDescGZIP() []byte {
 	return file_internal_api_service_proto_rawDescData
 }
 
-var file_internal_api_service_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_internal_api_service_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_internal_api_service_proto_goTypes = []any{
 	(*Call)(nil),             // 0: tagshard.v1.Call
 	(*Ready)(nil),            // 1: tagshard.v1.Ready
-	(*Result)(nil),           // 2: tagshard.v1.Result
-	(*ImportChunk)(nil),      // 3: tagshard.v1.ImportChunk
-	(*ImportResult)(nil),     // 4: tagshard.v1.ImportResult
-	(*ExportRequest)(nil),    // 5: tagshard.v1.ExportRequest
-	(*ExportChunk)(nil),      // 6: tagshard.v1.ExportChunk
-	(*RequestID)(nil),        // 7: tagshard.v1.RequestID
-	(*ItemWrite)(nil),        // 8: tagshard.v1.ItemWrite
-	(*Batch)(nil),            // 9: tagshard.v1.Batch
-	(*GetItem)(nil),          // 10: tagshard.v1.GetItem
-	(*GetItems)(nil),         // 11: tagshard.v1.GetItems
-	(*GetTagging)(nil),       // 12: tagshard.v1.GetTagging
-	(*CreateTag)(nil),        // 13: tagshard.v1.CreateTag
-	(*GetTag)(nil),           // 14: tagshard.v1.GetTag
-	(*ListTags)(nil),         // 15: tagshard.v1.ListTags
-	(*Search)(nil),           // 16: tagshard.v1.Search
-	(*Problem)(nil),          // 17: tagshard.v1.Problem
-	(*WriteResult)(nil),      // 18: tagshard.v1.WriteResult
-	(*BatchResult)(nil),      // 19: tagshard.v1.BatchResult
-	(*Item)(nil),             // 20: tagshard.v1.Item
-	(*Items)(nil),            // 21: tagshard.v1.Items
-	(*Tagging)(nil),          // 22: tagshard.v1.Tagging
-	(*CreateTagResult)(nil),  // 23: tagshard.v1.CreateTagResult
-	(*Tag)(nil),              // 24: tagshard.v1.Tag
-	(*Tags)(nil),             // 25: tagshard.v1.Tags
-	(*SearchResult)(nil),     // 26: tagshard.v1.SearchResult
-	(*ImportSummary)(nil),    // 27: tagshard.v1.ImportSummary
-	(*callstream.Frame)(nil), // 28: tagshard.callstream.Frame
+	(*GetCluster)(nil),       // 2: tagshard.v1.GetCluster
+	(*Result)(nil),           // 3: tagshard.v1.Result
+	(*ImportChunk)(nil),      // 4: tagshard.v1.ImportChunk
+	(*ImportResult)(nil),     // 5: tagshard.v1.ImportResult
+	(*ExportRequest)(nil),    // 6: tagshard.v1.ExportRequest
+	(*ExportChunk)(nil),      // 7: tagshard.v1.ExportChunk
+	(*VerifyRequest)(nil),    // 8: tagshard.v1.VerifyRequest
+	(*VerifyAnswer)(nil),     // 9: tagshard.v1.VerifyAnswer
+	(*RequestID)(nil),        // 10: tagshard.v1.RequestID
+	(*ItemWrite)(nil),        // 11: tagshard.v1.ItemWrite
+	(*Batch)(nil),            // 12: tagshard.v1.Batch
+	(*GetItem)(nil),          // 13: tagshard.v1.GetItem
+	(*GetItems)(nil),         // 14: tagshard.v1.GetItems
+	(*GetTagging)(nil),       // 15: tagshard.v1.GetTagging
+	(*CreateTag)(nil),        // 16: tagshard.v1.CreateTag
+	(*GetTag)(nil),           // 17: tagshard.v1.GetTag
+	(*ListTags)(nil),         // 18: tagshard.v1.ListTags
+	(*Search)(nil),           // 19: tagshard.v1.Search
+	(*Init)(nil),             // 20: tagshard.v1.Init
+	(*CreateKey)(nil),        // 21: tagshard.v1.CreateKey
+	(*ListKeys)(nil),         // 22: tagshard.v1.ListKeys
+	(*RevokeKey)(nil),        // 23: tagshard.v1.RevokeKey
+	(*Problem)(nil),          // 24: tagshard.v1.Problem
+	(*WriteResult)(nil),      // 25: tagshard.v1.WriteResult
+	(*BatchResult)(nil),      // 26: tagshard.v1.BatchResult
+	(*Item)(nil),             // 27: tagshard.v1.Item
+	(*Items)(nil),            // 28: tagshard.v1.Items
+	(*Tagging)(nil),          // 29: tagshard.v1.Tagging
+	(*CreateTagResult)(nil),  // 30: tagshard.v1.CreateTagResult
+	(*Tag)(nil),              // 31: tagshard.v1.Tag
+	(*Tags)(nil),             // 32: tagshard.v1.Tags
+	(*SearchResult)(nil),     // 33: tagshard.v1.SearchResult
+	(*ClusterStatus)(nil),    // 34: tagshard.v1.ClusterStatus
+	(*CreatedKey)(nil),       // 35: tagshard.v1.CreatedKey
+	(*KeyList)(nil),          // 36: tagshard.v1.KeyList
+	(*ImportSummary)(nil),    // 37: tagshard.v1.ImportSummary
+	(*VerifyResult)(nil),     // 38: tagshard.v1.VerifyResult
+	(*callstream.Frame)(nil), // 39: tagshard.callstream.Frame
 }
 var file_internal_api_service_proto_depIdxs = []int32{
-	7,  // 0: tagshard.v1.Call.request:type_name -> tagshard.v1.RequestID
-	8,  // 1: tagshard.v1.Call.write_item:type_name -> tagshard.v1.ItemWrite
-	9,  // 2: tagshard.v1.Call.write_batch:type_name -> tagshard.v1.Batch
-	10, // 3: tagshard.v1.Call.get_item:type_name -> tagshard.v1.GetItem
-	11, // 4: tagshard.v1.Call.get_items:type_name -> tagshard.v1.GetItems
-	12, // 5: tagshard.v1.Call.get_tagging:type_name -> tagshard.v1.GetTagging
-	13, // 6: tagshard.v1.Call.create_tag:type_name -> tagshard.v1.CreateTag
-	14, // 7: tagshard.v1.Call.get_tag:type_name -> tagshard.v1.GetTag
-	15, // 8: tagshard.v1.Call.list_tags:type_name -> tagshard.v1.ListTags
-	16, // 9: tagshard.v1.Call.search:type_name -> tagshard.v1.Search
+	10, // 0: tagshard.v1.Call.request:type_name -> tagshard.v1.RequestID
+	11, // 1: tagshard.v1.Call.write_item:type_name -> tagshard.v1.ItemWrite
+	12, // 2: tagshard.v1.Call.write_batch:type_name -> tagshard.v1.Batch
+	13, // 3: tagshard.v1.Call.get_item:type_name -> tagshard.v1.GetItem
+	14, // 4: tagshard.v1.Call.get_items:type_name -> tagshard.v1.GetItems
+	15, // 5: tagshard.v1.Call.get_tagging:type_name -> tagshard.v1.GetTagging
+	16, // 6: tagshard.v1.Call.create_tag:type_name -> tagshard.v1.CreateTag
+	17, // 7: tagshard.v1.Call.get_tag:type_name -> tagshard.v1.GetTag
+	18, // 8: tagshard.v1.Call.list_tags:type_name -> tagshard.v1.ListTags
+	19, // 9: tagshard.v1.Call.search:type_name -> tagshard.v1.Search
 	1,  // 10: tagshard.v1.Call.ready:type_name -> tagshard.v1.Ready
-	17, // 11: tagshard.v1.Result.problem:type_name -> tagshard.v1.Problem
-	18, // 12: tagshard.v1.Result.written:type_name -> tagshard.v1.WriteResult
-	19, // 13: tagshard.v1.Result.batch:type_name -> tagshard.v1.BatchResult
-	20, // 14: tagshard.v1.Result.item:type_name -> tagshard.v1.Item
-	21, // 15: tagshard.v1.Result.items:type_name -> tagshard.v1.Items
-	22, // 16: tagshard.v1.Result.tagging:type_name -> tagshard.v1.Tagging
-	23, // 17: tagshard.v1.Result.created_tag:type_name -> tagshard.v1.CreateTagResult
-	24, // 18: tagshard.v1.Result.tag:type_name -> tagshard.v1.Tag
-	25, // 19: tagshard.v1.Result.tags:type_name -> tagshard.v1.Tags
-	26, // 20: tagshard.v1.Result.found:type_name -> tagshard.v1.SearchResult
-	17, // 21: tagshard.v1.ImportResult.problem:type_name -> tagshard.v1.Problem
-	27, // 22: tagshard.v1.ImportResult.summary:type_name -> tagshard.v1.ImportSummary
-	17, // 23: tagshard.v1.ExportChunk.problem:type_name -> tagshard.v1.Problem
-	28, // 24: tagshard.v1.Tagshard.Calls:input_type -> tagshard.callstream.Frame
-	3,  // 25: tagshard.v1.Tagshard.Import:input_type -> tagshard.v1.ImportChunk
-	5,  // 26: tagshard.v1.Tagshard.Export:input_type -> tagshard.v1.ExportRequest
-	28, // 27: tagshard.v1.Tagshard.Calls:output_type -> tagshard.callstream.Frame
-	4,  // 28: tagshard.v1.Tagshard.Import:output_type -> tagshard.v1.ImportResult
-	6,  // 29: tagshard.v1.Tagshard.Export:output_type -> tagshard.v1.ExportChunk
-	27, // [27:30] is the sub-list for method output_type
-	24, // [24:27] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	20, // 11: tagshard.v1.Call.init:type_name -> tagshard.v1.Init
+	2,  // 12: tagshard.v1.Call.get_cluster:type_name -> tagshard.v1.GetCluster
+	21, // 13: tagshard.v1.Call.create_key:type_name -> tagshard.v1.CreateKey
+	22, // 14: tagshard.v1.Call.list_keys:type_name -> tagshard.v1.ListKeys
+	23, // 15: tagshard.v1.Call.revoke_key:type_name -> tagshard.v1.RevokeKey
+	24, // 16: tagshard.v1.Result.problem:type_name -> tagshard.v1.Problem
+	25, // 17: tagshard.v1.Result.written:type_name -> tagshard.v1.WriteResult
+	26, // 18: tagshard.v1.Result.batch:type_name -> tagshard.v1.BatchResult
+	27, // 19: tagshard.v1.Result.item:type_name -> tagshard.v1.Item
+	28, // 20: tagshard.v1.Result.items:type_name -> tagshard.v1.Items
+	29, // 21: tagshard.v1.Result.tagging:type_name -> tagshard.v1.Tagging
+	30, // 22: tagshard.v1.Result.created_tag:type_name -> tagshard.v1.CreateTagResult
+	31, // 23: tagshard.v1.Result.tag:type_name -> tagshard.v1.Tag
+	32, // 24: tagshard.v1.Result.tags:type_name -> tagshard.v1.Tags
+	33, // 25: tagshard.v1.Result.found:type_name -> tagshard.v1.SearchResult
+	34, // 26: tagshard.v1.Result.cluster:type_name -> tagshard.v1.ClusterStatus
+	35, // 27: tagshard.v1.Result.created_key:type_name -> tagshard.v1.CreatedKey
+	36, // 28: tagshard.v1.Result.keys:type_name -> tagshard.v1.KeyList
+	24, // 29: tagshard.v1.ImportResult.problem:type_name -> tagshard.v1.Problem
+	37, // 30: tagshard.v1.ImportResult.summary:type_name -> tagshard.v1.ImportSummary
+	24, // 31: tagshard.v1.ExportChunk.problem:type_name -> tagshard.v1.Problem
+	24, // 32: tagshard.v1.VerifyAnswer.problem:type_name -> tagshard.v1.Problem
+	38, // 33: tagshard.v1.VerifyAnswer.result:type_name -> tagshard.v1.VerifyResult
+	39, // 34: tagshard.v1.Tagshard.Calls:input_type -> tagshard.callstream.Frame
+	4,  // 35: tagshard.v1.Tagshard.Import:input_type -> tagshard.v1.ImportChunk
+	6,  // 36: tagshard.v1.Tagshard.Export:input_type -> tagshard.v1.ExportRequest
+	8,  // 37: tagshard.v1.Tagshard.Verify:input_type -> tagshard.v1.VerifyRequest
+	39, // 38: tagshard.v1.Tagshard.Calls:output_type -> tagshard.callstream.Frame
+	5,  // 39: tagshard.v1.Tagshard.Import:output_type -> tagshard.v1.ImportResult
+	7,  // 40: tagshard.v1.Tagshard.Export:output_type -> tagshard.v1.ExportChunk
+	9,  // 41: tagshard.v1.Tagshard.Verify:output_type -> tagshard.v1.VerifyAnswer
+	38, // [38:42] is the sub-list for method output_type
+	34, // [34:38] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_internal_api_service_proto_init() }
@@ -802,7 +1072,9 @@ func file_internal_api_service_proto_init() {
 	if File_internal_api_service_proto != nil {
 		return
 	}
+	file_internal_api_admin_proto_init()
 	file_internal_api_api_proto_init()
+	file_internal_api_keys_proto_init()
 	file_internal_api_service_proto_msgTypes[0].OneofWrappers = []any{
 		(*Call_WriteItem)(nil),
 		(*Call_WriteBatch)(nil),
@@ -814,6 +1086,11 @@ func file_internal_api_service_proto_init() {
 		(*Call_ListTags)(nil),
 		(*Call_Search)(nil),
 		(*Call_Ready)(nil),
+		(*Call_Init)(nil),
+		(*Call_GetCluster)(nil),
+		(*Call_CreateKey)(nil),
+		(*Call_ListKeys)(nil),
+		(*Call_RevokeKey)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -821,7 +1098,7 @@ func file_internal_api_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_api_service_proto_rawDesc), len(file_internal_api_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,7 @@ const (
 	Tagshard_Calls_FullMethodName  = "/tagshard.v1.Tagshard/Calls"
 	Tagshard_Import_FullMethodName = "/tagshard.v1.Tagshard/Import"
 	Tagshard_Export_FullMethodName = "/tagshard.v1.Tagshard/Export"
+	Tagshard_Verify_FullMethodName = "/tagshard.v1.Tagshard/Verify"
 )
 
 // TagshardClient is the client API for Tagshard service.
@@ -30,12 +31,16 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // Tagshard is what the Go SDK speaks. A refusal travels as a Problem inside an
-// answer; a gRPC error always means that the transport failed.
+// answer. The API key is each stream's "authorization" metadata, as "Bearer KEY".
+// A stream that is refused before it is read ends with a gRPC error, and has its
+// Problem in the trailer "tagshard-problem-bin". Any other is the transport's.
 type TagshardClient interface {
 	// Each request payload is a Call, and each answer a Result.
 	Calls(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[callstream.Frame, callstream.Frame], error)
 	Import(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ImportChunk, ImportResult], error)
 	Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportChunk], error)
+	// Not a Call, since it has no deadline.
+	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyAnswer, error)
 }
 
 type tagshardClient struct {
@@ -91,17 +96,31 @@ func (c *tagshardClient) Export(ctx context.Context, in *ExportRequest, opts ...
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Tagshard_ExportClient = grpc.ServerStreamingClient[ExportChunk]
 
+func (c *tagshardClient) Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyAnswer, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(VerifyAnswer)
+	err := c.cc.Invoke(ctx, Tagshard_Verify_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // TagshardServer is the server API for Tagshard service.
 // All implementations must embed UnimplementedTagshardServer
 // for forward compatibility.
 //
 // Tagshard is what the Go SDK speaks. A refusal travels as a Problem inside an
-// answer; a gRPC error always means that the transport failed.
+// answer. The API key is each stream's "authorization" metadata, as "Bearer KEY".
+// A stream that is refused before it is read ends with a gRPC error, and has its
+// Problem in the trailer "tagshard-problem-bin". Any other is the transport's.
 type TagshardServer interface {
 	// Each request payload is a Call, and each answer a Result.
 	Calls(grpc.BidiStreamingServer[callstream.Frame, callstream.Frame]) error
 	Import(grpc.ClientStreamingServer[ImportChunk, ImportResult]) error
 	Export(*ExportRequest, grpc.ServerStreamingServer[ExportChunk]) error
+	// Not a Call, since it has no deadline.
+	Verify(context.Context, *VerifyRequest) (*VerifyAnswer, error)
 	mustEmbedUnimplementedTagshardServer()
 }
 
@@ -120,6 +139,9 @@ func (UnimplementedTagshardServer) Import(grpc.ClientStreamingServer[ImportChunk
 }
 func (UnimplementedTagshardServer) Export(*ExportRequest, grpc.ServerStreamingServer[ExportChunk]) error {
 	return status.Error(codes.Unimplemented, "method Export not implemented")
+}
+func (UnimplementedTagshardServer) Verify(context.Context, *VerifyRequest) (*VerifyAnswer, error) {
+	return nil, status.Error(codes.Unimplemented, "method Verify not implemented")
 }
 func (UnimplementedTagshardServer) mustEmbedUnimplementedTagshardServer() {}
 func (UnimplementedTagshardServer) testEmbeddedByValue()                  {}
@@ -167,13 +189,36 @@ func _Tagshard_Export_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Tagshard_ExportServer = grpc.ServerStreamingServer[ExportChunk]
 
+func _Tagshard_Verify_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(VerifyRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TagshardServer).Verify(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tagshard_Verify_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TagshardServer).Verify(ctx, req.(*VerifyRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Tagshard_ServiceDesc is the grpc.ServiceDesc for Tagshard service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
 var Tagshard_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "tagshard.v1.Tagshard",
 	HandlerType: (*TagshardServer)(nil),
-	Methods:     []grpc.MethodDesc{},
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Verify",
+			Handler:    _Tagshard_Verify_Handler,
+		},
+	},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "Calls",

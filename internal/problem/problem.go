@@ -22,14 +22,17 @@ const (
 	InvalidToken         Code = "invalid_token"
 	LimitExceeded        Code = "limit_exceeded"
 	IdempotencyKeyReused Code = "idempotency_key_reused"
+	Unauthenticated      Code = "unauthenticated"
 	Forbidden            Code = "forbidden"
 	NotFound             Code = "not_found"
 	MethodNotAllowed     Code = "method_not_allowed"
 	VersionConflict      Code = "version_conflict"
 	AlreadyInitialized   Code = "already_initialized"
+	KeyExists            Code = "key_exists"
 	TooLarge             Code = "too_large"
 	Overloaded           Code = "overloaded"
 	Unavailable          Code = "unavailable"
+	NotInitialized       Code = "not_initialized"
 	OutcomeUnknown       Code = "outcome_unknown"
 	Internal             Code = "internal"
 )
@@ -41,19 +44,21 @@ func (c Code) Status() int {
 		return http.StatusBadRequest
 	case IdempotencyKeyReused:
 		return http.StatusUnprocessableEntity
+	case Unauthenticated:
+		return http.StatusUnauthorized
 	case Forbidden:
 		return http.StatusForbidden
 	case NotFound:
 		return http.StatusNotFound
 	case MethodNotAllowed:
 		return http.StatusMethodNotAllowed
-	case VersionConflict, AlreadyInitialized:
+	case VersionConflict, AlreadyInitialized, KeyExists:
 		return http.StatusConflict
 	case TooLarge:
 		return http.StatusRequestEntityTooLarge
 	case Overloaded:
 		return http.StatusTooManyRequests
-	case Unavailable, OutcomeUnknown:
+	case Unavailable, NotInitialized, OutcomeUnknown:
 		return http.StatusServiceUnavailable
 	default:
 		return http.StatusInternalServerError
@@ -80,6 +85,12 @@ func From(err error) *Error {
 	}
 	return &Error{Code: Internal, Detail: err.Error()}
 }
+
+// Is reports whether err is a problem with this code.
+func Is(err error, code Code) bool { return err != nil && From(err).Code == code }
+
+// Trailer is the gRPC trailer that holds the Message of a refused stream.
+const Trailer = "tagshard-problem-bin"
 
 // Message returns the problem's form on the wire.
 func (e *Error) Message() *api.Problem {

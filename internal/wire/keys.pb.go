@@ -21,15 +21,182 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Each role may do all that the lower ones may.
+type Key_Role int32
+
+const (
+	Key_NONE        Key_Role = 0
+	Key_READ        Key_Role = 1
+	Key_WRITE       Key_Role = 2
+	Key_MANAGE_TAGS Key_Role = 3
+	Key_ADMIN       Key_Role = 4
+)
+
+// Enum value maps for Key_Role.
+var (
+	Key_Role_name = map[int32]string{
+		0: "NONE",
+		1: "READ",
+		2: "WRITE",
+		3: "MANAGE_TAGS",
+		4: "ADMIN",
+	}
+	Key_Role_value = map[string]int32{
+		"NONE":        0,
+		"READ":        1,
+		"WRITE":       2,
+		"MANAGE_TAGS": 3,
+		"ADMIN":       4,
+	}
+)
+
+func (x Key_Role) Enum() *Key_Role {
+	p := new(Key_Role)
+	*p = x
+	return p
+}
+
+func (x Key_Role) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Key_Role) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_wire_keys_proto_enumTypes[0].Descriptor()
+}
+
+func (Key_Role) Type() protoreflect.EnumType {
+	return &file_internal_wire_keys_proto_enumTypes[0]
+}
+
+func (x Key_Role) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Key_Role.Descriptor instead.
+func (Key_Role) EnumDescriptor() ([]byte, []int) {
+	return file_internal_wire_keys_proto_rawDescGZIP(), []int{0, 0}
+}
+
+// Key is an API key as the catalog stores it.
+type Key struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The SHA-256 of the secret.
+	Hash []byte   `protobuf:"bytes,2,opt,name=hash,proto3" json:"hash,omitempty"`
+	Name string   `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Role Key_Role `protobuf:"varint,4,opt,name=role,proto3,enum=tagshard.wire.Key_Role" json:"role,omitempty"`
+	// The only namespace that it works in, or empty for all.
+	Namespace       string `protobuf:"bytes,5,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	CreatedAtUnixMs int64  `protobuf:"varint,6,opt,name=created_at_unix_ms,json=createdAtUnixMs,proto3" json:"created_at_unix_ms,omitempty"`
+	// It is some process's TAGSHARD_ADMIN_KEY, so its revocation must never be forgotten.
+	FromEnvironment bool `protobuf:"varint,7,opt,name=from_environment,json=fromEnvironment,proto3" json:"from_environment,omitempty"`
+	Revoked         bool `protobuf:"varint,8,opt,name=revoked,proto3" json:"revoked,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Key) Reset() {
+	*x = Key{}
+	mi := &file_internal_wire_keys_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Key) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Key) ProtoMessage() {}
+
+func (x *Key) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_keys_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Key.ProtoReflect.Descriptor instead.
+func (*Key) Descriptor() ([]byte, []int) {
+	return file_internal_wire_keys_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Key) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Key) GetHash() []byte {
+	if x != nil {
+		return x.Hash
+	}
+	return nil
+}
+
+func (x *Key) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Key) GetRole() Key_Role {
+	if x != nil {
+		return x.Role
+	}
+	return Key_NONE
+}
+
+func (x *Key) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
+}
+
+func (x *Key) GetCreatedAtUnixMs() int64 {
+	if x != nil {
+		return x.CreatedAtUnixMs
+	}
+	return 0
+}
+
+func (x *Key) GetFromEnvironment() bool {
+	if x != nil {
+		return x.FromEnvironment
+	}
+	return false
+}
+
+func (x *Key) GetRevoked() bool {
+	if x != nil {
+		return x.Revoked
+	}
+	return false
+}
+
+// ChangeKeys is answered with the key of that id as it now is, or with no key:
+// there was no room to add it, or none to revoke.
 type ChangeKeys struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Change:
+	//
+	//	*ChangeKeys_Add
+	//	*ChangeKeys_Revoke_
+	Change        isChangeKeys_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ChangeKeys) Reset() {
 	*x = ChangeKeys{}
-	mi := &file_internal_wire_keys_proto_msgTypes[0]
+	mi := &file_internal_wire_keys_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -41,7 +208,7 @@ func (x *ChangeKeys) String() string {
 func (*ChangeKeys) ProtoMessage() {}
 
 func (x *ChangeKeys) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_keys_proto_msgTypes[0]
+	mi := &file_internal_wire_keys_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -54,18 +221,61 @@ func (x *ChangeKeys) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeKeys.ProtoReflect.Descriptor instead.
 func (*ChangeKeys) Descriptor() ([]byte, []int) {
-	return file_internal_wire_keys_proto_rawDescGZIP(), []int{0}
+	return file_internal_wire_keys_proto_rawDescGZIP(), []int{1}
 }
+
+func (x *ChangeKeys) GetChange() isChangeKeys_Change {
+	if x != nil {
+		return x.Change
+	}
+	return nil
+}
+
+func (x *ChangeKeys) GetAdd() *Key {
+	if x != nil {
+		if x, ok := x.Change.(*ChangeKeys_Add); ok {
+			return x.Add
+		}
+	}
+	return nil
+}
+
+func (x *ChangeKeys) GetRevoke() *ChangeKeys_Revoke {
+	if x != nil {
+		if x, ok := x.Change.(*ChangeKeys_Revoke_); ok {
+			return x.Revoke
+		}
+	}
+	return nil
+}
+
+type isChangeKeys_Change interface {
+	isChangeKeys_Change()
+}
+
+type ChangeKeys_Add struct {
+	// Does nothing if the id is taken.
+	Add *Key `protobuf:"bytes,1,opt,name=add,proto3,oneof"`
+}
+
+type ChangeKeys_Revoke_ struct {
+	Revoke *ChangeKeys_Revoke `protobuf:"bytes,2,opt,name=revoke,proto3,oneof"`
+}
+
+func (*ChangeKeys_Add) isChangeKeys_Change() {}
+
+func (*ChangeKeys_Revoke_) isChangeKeys_Change() {}
 
 type Keys struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Keys          []*Key                 `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Keys) Reset() {
 	*x = Keys{}
-	mi := &file_internal_wire_keys_proto_msgTypes[1]
+	mi := &file_internal_wire_keys_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -77,7 +287,7 @@ func (x *Keys) String() string {
 func (*Keys) ProtoMessage() {}
 
 func (x *Keys) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_keys_proto_msgTypes[1]
+	mi := &file_internal_wire_keys_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -90,17 +300,99 @@ func (x *Keys) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keys.ProtoReflect.Descriptor instead.
 func (*Keys) Descriptor() ([]byte, []int) {
-	return file_internal_wire_keys_proto_rawDescGZIP(), []int{1}
+	return file_internal_wire_keys_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Keys) GetKeys() []*Key {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+type ChangeKeys_Revoke struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// If set, only a key bound to this namespace is found.
+	Namespace     string `protobuf:"bytes,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangeKeys_Revoke) Reset() {
+	*x = ChangeKeys_Revoke{}
+	mi := &file_internal_wire_keys_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangeKeys_Revoke) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangeKeys_Revoke) ProtoMessage() {}
+
+func (x *ChangeKeys_Revoke) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_keys_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangeKeys_Revoke.ProtoReflect.Descriptor instead.
+func (*ChangeKeys_Revoke) Descriptor() ([]byte, []int) {
+	return file_internal_wire_keys_proto_rawDescGZIP(), []int{1, 0}
+}
+
+func (x *ChangeKeys_Revoke) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ChangeKeys_Revoke) GetNamespace() string {
+	if x != nil {
+		return x.Namespace
+	}
+	return ""
 }
 
 var File_internal_wire_keys_proto protoreflect.FileDescriptor
 
 const file_internal_wire_keys_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/wire/keys.proto\x12\rtagshard.wire\"\f\n" +
+	"\x18internal/wire/keys.proto\x12\rtagshard.wire\"\xbd\x02\n" +
+	"\x03Key\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12+\n" +
+	"\x04role\x18\x04 \x01(\x0e2\x17.tagshard.wire.Key.RoleR\x04role\x12\x1c\n" +
+	"\tnamespace\x18\x05 \x01(\tR\tnamespace\x12+\n" +
+	"\x12created_at_unix_ms\x18\x06 \x01(\x03R\x0fcreatedAtUnixMs\x12)\n" +
+	"\x10from_environment\x18\a \x01(\bR\x0ffromEnvironment\x12\x18\n" +
+	"\arevoked\x18\b \x01(\bR\arevoked\"A\n" +
+	"\x04Role\x12\b\n" +
+	"\x04NONE\x10\x00\x12\b\n" +
+	"\x04READ\x10\x01\x12\t\n" +
+	"\x05WRITE\x10\x02\x12\x0f\n" +
+	"\vMANAGE_TAGS\x10\x03\x12\t\n" +
+	"\x05ADMIN\x10\x04\"\xb2\x01\n" +
 	"\n" +
-	"ChangeKeys\"\x06\n" +
-	"\x04KeysB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
+	"ChangeKeys\x12&\n" +
+	"\x03add\x18\x01 \x01(\v2\x12.tagshard.wire.KeyH\x00R\x03add\x12:\n" +
+	"\x06revoke\x18\x02 \x01(\v2 .tagshard.wire.ChangeKeys.RevokeH\x00R\x06revoke\x1a6\n" +
+	"\x06Revoke\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\tR\tnamespaceB\b\n" +
+	"\x06change\".\n" +
+	"\x04Keys\x12&\n" +
+	"\x04keys\x18\x01 \x03(\v2\x12.tagshard.wire.KeyR\x04keysB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
 
 var (
 	file_internal_wire_keys_proto_rawDescOnce sync.Once
@@ -114,17 +406,25 @@ func file_internal_wire_keys_proto_rawDescGZIP() []byte {
 	return file_internal_wire_keys_proto_rawDescData
 }
 
-var file_internal_wire_keys_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_internal_wire_keys_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_internal_wire_keys_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_internal_wire_keys_proto_goTypes = []any{
-	(*ChangeKeys)(nil), // 0: tagshard.wire.ChangeKeys
-	(*Keys)(nil),       // 1: tagshard.wire.Keys
+	(Key_Role)(0),             // 0: tagshard.wire.Key.Role
+	(*Key)(nil),               // 1: tagshard.wire.Key
+	(*ChangeKeys)(nil),        // 2: tagshard.wire.ChangeKeys
+	(*Keys)(nil),              // 3: tagshard.wire.Keys
+	(*ChangeKeys_Revoke)(nil), // 4: tagshard.wire.ChangeKeys.Revoke
 }
 var file_internal_wire_keys_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	0, // 0: tagshard.wire.Key.role:type_name -> tagshard.wire.Key.Role
+	1, // 1: tagshard.wire.ChangeKeys.add:type_name -> tagshard.wire.Key
+	4, // 2: tagshard.wire.ChangeKeys.revoke:type_name -> tagshard.wire.ChangeKeys.Revoke
+	1, // 3: tagshard.wire.Keys.keys:type_name -> tagshard.wire.Key
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_keys_proto_init() }
@@ -132,18 +432,23 @@ func file_internal_wire_keys_proto_init() {
 	if File_internal_wire_keys_proto != nil {
 		return
 	}
+	file_internal_wire_keys_proto_msgTypes[1].OneofWrappers = []any{
+		(*ChangeKeys_Add)(nil),
+		(*ChangeKeys_Revoke_)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_keys_proto_rawDesc), len(file_internal_wire_keys_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   2,
+			NumEnums:      1,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_internal_wire_keys_proto_goTypes,
 		DependencyIndexes: file_internal_wire_keys_proto_depIdxs,
+		EnumInfos:         file_internal_wire_keys_proto_enumTypes,
 		MessageInfos:      file_internal_wire_keys_proto_msgTypes,
 	}.Build()
 	File_internal_wire_keys_proto = out.File

@@ -80,6 +80,10 @@ func (s *service) perform(ctx context.Context, session *router.Session, request 
 		result.Found, err = s.router.Search(ctx, caller, op.Search)
 	case *api.Call_Ready:
 		err = s.router.Ready(ctx)
+	case *api.Call_Init:
+		result.Cluster, err = s.router.Init(ctx, op.Init)
+	case *api.Call_GetCluster:
+		result.Cluster, err = s.router.Status(ctx)
 	default:
 		err = problem.New(problem.InvalidRequest, "this server does not know the operation; it may be older than the SDK")
 	}

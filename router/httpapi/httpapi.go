@@ -92,6 +92,9 @@ func (s *server) routes() []route {
 		jsonRoute("GET", "/v1/tags/{tag_id}", "Get tag", s.getTag),
 		jsonRoute("GET", "/v1/tags/{tag_id}/content", "List items with a tag", s.listTagged),
 
+		jsonRoute("POST", "/admin/v1/init", "Initialize the cluster", s.initCluster),
+		jsonRoute("GET", "/admin/v1/cluster", "Describe the cluster", s.getCluster),
+
 		probeRoute("/healthz", "Check liveness", func(context.Context) error { return nil }),
 		probeRoute("/readyz", "Check readiness", s.ready),
 	}
