@@ -37,7 +37,9 @@ type Config struct {
 	MemoryBytes int64
 	// StripeBits makes a new lone node's stripes 2^StripeBits ordinals long. Tests lower it from 16.
 	StripeBits uint32
-	Logger     *slog.Logger
+	// TrailingLogBytes is the log kept for a replica that is absent. Tests lower it, to force snapshots.
+	TrailingLogBytes int64
+	Logger           *slog.Logger
 }
 
 // Node is a running node.
@@ -103,6 +105,9 @@ func openStorage(config Config, name string) (*Node, error) {
 	return n, nil
 }
 
+// ID returns the id of the node's replicas.
+func (n *Node) ID() string { return n.id }
+
 // Cluster returns the node's view of the cluster, for a router in the same process.
 func (n *Node) Cluster() *cluster.Cluster { return n.cluster }
 
@@ -130,6 +135,7 @@ func (n *Node) host(group, stripeBits uint32) (*replica, error) {
 	var err error
 	r.log, err = raftlog.Open(raftlog.Config{
 		Group: group, ID: n.id, Store: n.logs, Machine: machine, Network: n.network, Logger: logger, Fatal: n.fail,
+		TrailingLogBytes: n.config.TrailingLogBytes,
 	})
 	if err != nil {
 		return nil, err

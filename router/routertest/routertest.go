@@ -3,7 +3,6 @@
 package routertest
 
 import (
-	"log/slog"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -11,6 +10,9 @@ import (
 	"github.com/tagshard/tagshard/node"
 	"github.com/tagshard/tagshard/router"
 )
+
+// DataDir is where on its file system a node keeps its data.
+const DataDir = "data"
 
 // New returns a router on an empty cluster. Both stop when the test ends.
 func New(t testing.TB) *router.Router {
@@ -23,10 +25,10 @@ func New(t testing.TB) *router.Router {
 func Open(t testing.TB, config node.Config, groups int) (r *router.Router, stop func()) {
 	t.Helper()
 	if config.Dir == "" {
-		config.Dir = "data"
+		config.Dir = DataDir
 	}
 	if config.Logger == nil {
-		config.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
+		config.Logger = errorLog(t)
 	}
 	n, err := node.OpenAlone(t.Context(), config, groups)
 	if err != nil {
