@@ -58,7 +58,7 @@ func (g *Group) Apply(index uint64, commands [][]byte) []any {
 	marked := false
 	g.Change(index, entryBytes, func() {
 		for i, command := range decoded {
-			results[i] = wire.Result(g.apply(command))
+			results[i] = wire.Result(g.apply(index, command))
 			marked = marked || command.GetWriteItems() != nil || len(command.GetDeliver().GetCards()) > 0
 		}
 		for hop, outbox := range g.outboxes {
@@ -71,7 +71,7 @@ func (g *Group) Apply(index uint64, commands [][]byte) []any {
 	return results
 }
 
-func (g *Group) apply(command *wire.Command) (*wire.Reply, error) {
+func (g *Group) apply(index uint64, command *wire.Command) (*wire.Reply, error) {
 	switch op := command.GetOp().(type) {
 	case *wire.Command_WriteItems:
 		return g.editItems(op.WriteItems, g.items.Write)
@@ -92,6 +92,8 @@ func (g *Group) apply(command *wire.Command) (*wire.Reply, error) {
 	case *wire.Command_Adopt:
 		g.slots.Adopt(place.SetOf(op.Adopt.Slots), op.Adopt.Epoch)
 		return &wire.Reply{}, nil
+	case *wire.Command_Freeze:
+		return g.Freeze(index, op.Freeze, g.keyed.HideExpired), nil
 	default:
 		return nil, wire.Refuse(wire.Refusal_REJECTED, "a shard group has no command %T", op)
 	}

@@ -21,8 +21,127 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Survey_Subject int32
+
+const (
+	// Answered with summaries.
+	Survey_RECORDS Survey_Subject = 0
+	Survey_CARDS   Survey_Subject = 1
+	// Answered with listings.
+	Survey_POSTINGS Survey_Subject = 2
+	Survey_HOMES    Survey_Subject = 3
+	// Answered only with faults: where postings differ from their stripe's cards.
+	Survey_STRIPES Survey_Subject = 4
+)
+
+// Enum value maps for Survey_Subject.
+var (
+	Survey_Subject_name = map[int32]string{
+		0: "RECORDS",
+		1: "CARDS",
+		2: "POSTINGS",
+		3: "HOMES",
+		4: "STRIPES",
+	}
+	Survey_Subject_value = map[string]int32{
+		"RECORDS":  0,
+		"CARDS":    1,
+		"POSTINGS": 2,
+		"HOMES":    3,
+		"STRIPES":  4,
+	}
+)
+
+func (x Survey_Subject) Enum() *Survey_Subject {
+	p := new(Survey_Subject)
+	*p = x
+	return p
+}
+
+func (x Survey_Subject) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Survey_Subject) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_wire_verify_proto_enumTypes[0].Descriptor()
+}
+
+func (Survey_Subject) Type() protoreflect.EnumType {
+	return &file_internal_wire_verify_proto_enumTypes[0]
+}
+
+func (x Survey_Subject) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Survey_Subject.Descriptor instead.
+func (Survey_Subject) EnumDescriptor() ([]byte, []int) {
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{2, 0}
+}
+
+type Fault_Kind int32
+
+const (
+	// The row with this key cannot be decoded.
+	Fault_UNREADABLE Fault_Kind = 0
+	// The term's count is not the number of items that it lists.
+	Fault_MISCOUNTED Fault_Kind = 1
+	// The card has the term, and the postings do not list it.
+	Fault_POSTING_MISSING Fault_Kind = 2
+	// The postings list the ordinal, and its card does not have the term.
+	Fault_POSTING_EXTRA Fault_Kind = 3
+)
+
+// Enum value maps for Fault_Kind.
+var (
+	Fault_Kind_name = map[int32]string{
+		0: "UNREADABLE",
+		1: "MISCOUNTED",
+		2: "POSTING_MISSING",
+		3: "POSTING_EXTRA",
+	}
+	Fault_Kind_value = map[string]int32{
+		"UNREADABLE":      0,
+		"MISCOUNTED":      1,
+		"POSTING_MISSING": 2,
+		"POSTING_EXTRA":   3,
+	}
+)
+
+func (x Fault_Kind) Enum() *Fault_Kind {
+	p := new(Fault_Kind)
+	*p = x
+	return p
+}
+
+func (x Fault_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Fault_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_wire_verify_proto_enumTypes[1].Descriptor()
+}
+
+func (Fault_Kind) Type() protoreflect.EnumType {
+	return &file_internal_wire_verify_proto_enumTypes[1]
+}
+
+func (x Fault_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Fault_Kind.Descriptor instead.
+func (Fault_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{5, 0}
+}
+
+// Freeze changes nothing. Each replica that expects the ticket keeps a view of some
+// slots as they are at this point of the log. The answer is the entry's index.
 type Freeze struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ticket        uint64                 `protobuf:"fixed64,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	FirstSlot     uint32                 `protobuf:"varint,2,opt,name=first_slot,json=firstSlot,proto3" json:"first_slot,omitempty"`
+	LastSlot      uint32                 `protobuf:"varint,3,opt,name=last_slot,json=lastSlot,proto3" json:"last_slot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -57,8 +176,40 @@ func (*Freeze) Descriptor() ([]byte, []int) {
 	return file_internal_wire_verify_proto_rawDescGZIP(), []int{0}
 }
 
+func (x *Freeze) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
+}
+
+func (x *Freeze) GetFirstSlot() uint32 {
+	if x != nil {
+		return x.FirstSlot
+	}
+	return 0
+}
+
+func (x *Freeze) GetLastSlot() uint32 {
+	if x != nil {
+		return x.LastSlot
+	}
+	return 0
+}
+
+// Inspect reads a replica's rows for a verify.
 type Inspect struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Op:
+	//
+	//	*Inspect_ExpectTicket
+	//	*Inspect_Checksums_
+	//	*Inspect_Survey
+	//	*Inspect_FindRecords
+	//	*Inspect_FindCards
+	//	*Inspect_ProbePostings
+	//	*Inspect_ProbeHomes
+	Op            isInspect_Op `protobuf_oneof:"op"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -93,15 +244,425 @@ func (*Inspect) Descriptor() ([]byte, []int) {
 	return file_internal_wire_verify_proto_rawDescGZIP(), []int{1}
 }
 
-type Inspection struct {
+func (x *Inspect) GetOp() isInspect_Op {
+	if x != nil {
+		return x.Op
+	}
+	return nil
+}
+
+func (x *Inspect) GetExpectTicket() uint64 {
+	if x != nil {
+		if x, ok := x.Op.(*Inspect_ExpectTicket); ok {
+			return x.ExpectTicket
+		}
+	}
+	return 0
+}
+
+func (x *Inspect) GetChecksums() *Inspect_Checksums {
+	if x != nil {
+		if x, ok := x.Op.(*Inspect_Checksums_); ok {
+			return x.Checksums
+		}
+	}
+	return nil
+}
+
+func (x *Inspect) GetSurvey() *Survey {
+	if x != nil {
+		if x, ok := x.Op.(*Inspect_Survey); ok {
+			return x.Survey
+		}
+	}
+	return nil
+}
+
+func (x *Inspect) GetFindRecords() *Inspect_Summaries {
+	if x != nil {
+		if x, ok := x.Op.(*Inspect_FindRecords); ok {
+			return x.FindRecords
+		}
+	}
+	return nil
+}
+
+func (x *Inspect) GetFindCards() *Inspect_Summaries {
+	if x != nil {
+		if x, ok := x.Op.(*Inspect_FindCards); ok {
+			return x.FindCards
+		}
+	}
+	return nil
+}
+
+func (x *Inspect) GetProbePostings() *Inspect_Listings {
+	if x != nil {
+		if x, ok := x.Op.(*Inspect_ProbePostings); ok {
+			return x.ProbePostings
+		}
+	}
+	return nil
+}
+
+func (x *Inspect) GetProbeHomes() *Inspect_Listings {
+	if x != nil {
+		if x, ok := x.Op.(*Inspect_ProbeHomes); ok {
+			return x.ProbeHomes
+		}
+	}
+	return nil
+}
+
+type isInspect_Op interface {
+	isInspect_Op()
+}
+
+type Inspect_ExpectTicket struct {
+	// Any replica answers these two.
+	ExpectTicket uint64 `protobuf:"fixed64,1,opt,name=expect_ticket,json=expectTicket,proto3,oneof"`
+}
+
+type Inspect_Checksums_ struct {
+	Checksums *Inspect_Checksums `protobuf:"bytes,2,opt,name=checksums,proto3,oneof"`
+}
+
+type Inspect_Survey struct {
+	// The rest are the leader's, behind a barrier.
+	Survey *Survey `protobuf:"bytes,3,opt,name=survey,proto3,oneof"`
+}
+
+type Inspect_FindRecords struct {
+	// Summarizes the record with each namespace and id.
+	FindRecords *Inspect_Summaries `protobuf:"bytes,4,opt,name=find_records,json=findRecords,proto3,oneof"`
+}
+
+type Inspect_FindCards struct {
+	// Summarizes the card at each namespace and ordinal.
+	FindCards *Inspect_Summaries `protobuf:"bytes,5,opt,name=find_cards,json=findCards,proto3,oneof"`
+}
+
+type Inspect_ProbePostings struct {
+	// These two answer each listing with those of its ordinals that are not listed there.
+	ProbePostings *Inspect_Listings `protobuf:"bytes,6,opt,name=probe_postings,json=probePostings,proto3,oneof"`
+}
+
+type Inspect_ProbeHomes struct {
+	ProbeHomes *Inspect_Listings `protobuf:"bytes,7,opt,name=probe_homes,json=probeHomes,proto3,oneof"`
+}
+
+func (*Inspect_ExpectTicket) isInspect_Op() {}
+
+func (*Inspect_Checksums_) isInspect_Op() {}
+
+func (*Inspect_Survey) isInspect_Op() {}
+
+func (*Inspect_FindRecords) isInspect_Op() {}
+
+func (*Inspect_FindCards) isInspect_Op() {}
+
+func (*Inspect_ProbePostings) isInspect_Op() {}
+
+func (*Inspect_ProbeHomes) isInspect_Op() {}
+
+// Survey reads the next page of a slot's rows.
+type Survey struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Subject       Survey_Subject         `protobuf:"varint,1,opt,name=subject,proto3,enum=tagshard.wire.Survey_Subject" json:"subject,omitempty"`
+	Slot          uint32                 `protobuf:"varint,2,opt,name=slot,proto3" json:"slot,omitempty"`
+	From          *Survey_Cursor         `protobuf:"bytes,3,opt,name=from,proto3" json:"from,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Survey) Reset() {
+	*x = Survey{}
+	mi := &file_internal_wire_verify_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Survey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Survey) ProtoMessage() {}
+
+func (x *Survey) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_verify_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Survey.ProtoReflect.Descriptor instead.
+func (*Survey) Descriptor() ([]byte, []int) {
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Survey) GetSubject() Survey_Subject {
+	if x != nil {
+		return x.Subject
+	}
+	return Survey_RECORDS
+}
+
+func (x *Survey) GetSlot() uint32 {
+	if x != nil {
+		return x.Slot
+	}
+	return 0
+}
+
+func (x *Survey) GetFrom() *Survey_Cursor {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+// Summary stands for an item's record or card. If there is none, it has no checksum.
+type Summary struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Id        string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	Ordinal   uint32                 `protobuf:"varint,3,opt,name=ordinal,proto3" json:"ordinal,omitempty"`
+	Version   uint64                 `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
+	Exists    bool                   `protobuf:"varint,5,opt,name=exists,proto3" json:"exists,omitempty"`
+	// Of the id and the record, so equal for a record and its card.
+	Checksum      uint64 `protobuf:"fixed64,6,opt,name=checksum,proto3" json:"checksum,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Summary) Reset() {
+	*x = Summary{}
+	mi := &file_internal_wire_verify_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Summary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Summary) ProtoMessage() {}
+
+func (x *Summary) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_verify_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Summary.ProtoReflect.Descriptor instead.
+func (*Summary) Descriptor() ([]byte, []int) {
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Summary) GetNamespace() uint32 {
+	if x != nil {
+		return x.Namespace
+	}
+	return 0
+}
+
+func (x *Summary) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Summary) GetOrdinal() uint32 {
+	if x != nil {
+		return x.Ordinal
+	}
+	return 0
+}
+
+func (x *Summary) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Summary) GetExists() bool {
+	if x != nil {
+		return x.Exists
+	}
+	return false
+}
+
+func (x *Summary) GetChecksum() uint64 {
+	if x != nil {
+		return x.Checksum
+	}
+	return 0
+}
+
+// Listing is some of the ordinals, all of one stripe, that are listed under a term.
+type Listing struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Zero if it comes from a home, which does not know.
+	Namespace     uint32   `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Term          uint32   `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
+	Ordinals      []uint32 `protobuf:"varint,3,rep,packed,name=ordinals,proto3" json:"ordinals,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Listing) Reset() {
+	*x = Listing{}
+	mi := &file_internal_wire_verify_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Listing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Listing) ProtoMessage() {}
+
+func (x *Listing) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_verify_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Listing.ProtoReflect.Descriptor instead.
+func (*Listing) Descriptor() ([]byte, []int) {
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Listing) GetNamespace() uint32 {
+	if x != nil {
+		return x.Namespace
+	}
+	return 0
+}
+
+func (x *Listing) GetTerm() uint32 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *Listing) GetOrdinals() []uint32 {
+	if x != nil {
+		return x.Ordinals
+	}
+	return nil
+}
+
+// Fault is a difference that a replica can see by itself.
+type Fault struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  Fault_Kind             `protobuf:"varint,1,opt,name=kind,proto3,enum=tagshard.wire.Fault_Kind" json:"kind,omitempty"`
+	Row   []byte                 `protobuf:"bytes,2,opt,name=row,proto3" json:"row,omitempty"`
+	Term  uint32                 `protobuf:"varint,3,opt,name=term,proto3" json:"term,omitempty"`
+	// Its namespace and ordinal.
+	Item          *Summary `protobuf:"bytes,4,opt,name=item,proto3" json:"item,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fault) Reset() {
+	*x = Fault{}
+	mi := &file_internal_wire_verify_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fault) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fault) ProtoMessage() {}
+
+func (x *Fault) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_verify_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fault.ProtoReflect.Descriptor instead.
+func (*Fault) Descriptor() ([]byte, []int) {
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Fault) GetKind() Fault_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Fault_UNREADABLE
+}
+
+func (x *Fault) GetRow() []byte {
+	if x != nil {
+		return x.Row
+	}
+	return nil
+}
+
+func (x *Fault) GetTerm() uint32 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *Fault) GetItem() *Summary {
+	if x != nil {
+		return x.Item
+	}
+	return nil
+}
+
+// Inspection holds the fields that answer its Inspect.
+type Inspection struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Summaries []*Summary             `protobuf:"bytes,1,rep,name=summaries,proto3" json:"summaries,omitempty"`
+	Listings  []*Listing             `protobuf:"bytes,2,rep,name=listings,proto3" json:"listings,omitempty"`
+	// The first faults, and how many there are.
+	Faults     []*Fault `protobuf:"bytes,3,rep,name=faults,proto3" json:"faults,omitempty"`
+	FaultCount uint64   `protobuf:"varint,4,opt,name=fault_count,json=faultCount,proto3" json:"fault_count,omitempty"`
+	// Absent on a survey's last page.
+	Next *Survey_Cursor `protobuf:"bytes,5,opt,name=next,proto3" json:"next,omitempty"`
+	// By the name of the rows that each covers.
+	Checksums     map[string]uint64 `protobuf:"bytes,6,rep,name=checksums,proto3" json:"checksums,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Inspection) Reset() {
 	*x = Inspection{}
-	mi := &file_internal_wire_verify_proto_msgTypes[2]
+	mi := &file_internal_wire_verify_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -113,7 +674,7 @@ func (x *Inspection) String() string {
 func (*Inspection) ProtoMessage() {}
 
 func (x *Inspection) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_verify_proto_msgTypes[2]
+	mi := &file_internal_wire_verify_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -126,18 +687,330 @@ func (x *Inspection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inspection.ProtoReflect.Descriptor instead.
 func (*Inspection) Descriptor() ([]byte, []int) {
-	return file_internal_wire_verify_proto_rawDescGZIP(), []int{2}
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Inspection) GetSummaries() []*Summary {
+	if x != nil {
+		return x.Summaries
+	}
+	return nil
+}
+
+func (x *Inspection) GetListings() []*Listing {
+	if x != nil {
+		return x.Listings
+	}
+	return nil
+}
+
+func (x *Inspection) GetFaults() []*Fault {
+	if x != nil {
+		return x.Faults
+	}
+	return nil
+}
+
+func (x *Inspection) GetFaultCount() uint64 {
+	if x != nil {
+		return x.FaultCount
+	}
+	return 0
+}
+
+func (x *Inspection) GetNext() *Survey_Cursor {
+	if x != nil {
+		return x.Next
+	}
+	return nil
+}
+
+func (x *Inspection) GetChecksums() map[string]uint64 {
+	if x != nil {
+		return x.Checksums
+	}
+	return nil
+}
+
+type Inspect_Summaries struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Summaries     []*Summary             `protobuf:"bytes,1,rep,name=summaries,proto3" json:"summaries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inspect_Summaries) Reset() {
+	*x = Inspect_Summaries{}
+	mi := &file_internal_wire_verify_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inspect_Summaries) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inspect_Summaries) ProtoMessage() {}
+
+func (x *Inspect_Summaries) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_verify_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inspect_Summaries.ProtoReflect.Descriptor instead.
+func (*Inspect_Summaries) Descriptor() ([]byte, []int) {
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{1, 0}
+}
+
+func (x *Inspect_Summaries) GetSummaries() []*Summary {
+	if x != nil {
+		return x.Summaries
+	}
+	return nil
+}
+
+type Inspect_Listings struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Listings      []*Listing             `protobuf:"bytes,1,rep,name=listings,proto3" json:"listings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inspect_Listings) Reset() {
+	*x = Inspect_Listings{}
+	mi := &file_internal_wire_verify_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inspect_Listings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inspect_Listings) ProtoMessage() {}
+
+func (x *Inspect_Listings) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_verify_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inspect_Listings.ProtoReflect.Descriptor instead.
+func (*Inspect_Listings) Descriptor() ([]byte, []int) {
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{1, 1}
+}
+
+func (x *Inspect_Listings) GetListings() []*Listing {
+	if x != nil {
+		return x.Listings
+	}
+	return nil
+}
+
+// Checksums asks for those of a frozen view, once the Freeze at index is applied, and releases it.
+type Inspect_Checksums struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Ticket        uint64                 `protobuf:"fixed64,1,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Index         uint64                 `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inspect_Checksums) Reset() {
+	*x = Inspect_Checksums{}
+	mi := &file_internal_wire_verify_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inspect_Checksums) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inspect_Checksums) ProtoMessage() {}
+
+func (x *Inspect_Checksums) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_verify_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inspect_Checksums.ProtoReflect.Descriptor instead.
+func (*Inspect_Checksums) Descriptor() ([]byte, []int) {
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{1, 2}
+}
+
+func (x *Inspect_Checksums) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
+	}
+	return 0
+}
+
+func (x *Inspect_Checksums) GetIndex() uint64 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+// Cursor is where a page starts: a row's key, and a place within that row.
+type Survey_Cursor struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Row           []byte                 `protobuf:"bytes,1,opt,name=row,proto3" json:"row,omitempty"`
+	Term          uint32                 `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
+	Ordinal       uint32                 `protobuf:"varint,3,opt,name=ordinal,proto3" json:"ordinal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Survey_Cursor) Reset() {
+	*x = Survey_Cursor{}
+	mi := &file_internal_wire_verify_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Survey_Cursor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Survey_Cursor) ProtoMessage() {}
+
+func (x *Survey_Cursor) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_verify_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Survey_Cursor.ProtoReflect.Descriptor instead.
+func (*Survey_Cursor) Descriptor() ([]byte, []int) {
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{2, 0}
+}
+
+func (x *Survey_Cursor) GetRow() []byte {
+	if x != nil {
+		return x.Row
+	}
+	return nil
+}
+
+func (x *Survey_Cursor) GetTerm() uint32 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *Survey_Cursor) GetOrdinal() uint32 {
+	if x != nil {
+		return x.Ordinal
+	}
+	return 0
 }
 
 var File_internal_wire_verify_proto protoreflect.FileDescriptor
 
 const file_internal_wire_verify_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/wire/verify.proto\x12\rtagshard.wire\"\b\n" +
-	"\x06Freeze\"\t\n" +
-	"\aInspect\"\f\n" +
+	"\x1ainternal/wire/verify.proto\x12\rtagshard.wire\"\\\n" +
+	"\x06Freeze\x12\x16\n" +
+	"\x06ticket\x18\x01 \x01(\x06R\x06ticket\x12\x1d\n" +
 	"\n" +
-	"InspectionB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
+	"first_slot\x18\x02 \x01(\rR\tfirstSlot\x12\x1b\n" +
+	"\tlast_slot\x18\x03 \x01(\rR\blastSlot\"\xff\x04\n" +
+	"\aInspect\x12%\n" +
+	"\rexpect_ticket\x18\x01 \x01(\x06H\x00R\fexpectTicket\x12@\n" +
+	"\tchecksums\x18\x02 \x01(\v2 .tagshard.wire.Inspect.ChecksumsH\x00R\tchecksums\x12/\n" +
+	"\x06survey\x18\x03 \x01(\v2\x15.tagshard.wire.SurveyH\x00R\x06survey\x12E\n" +
+	"\ffind_records\x18\x04 \x01(\v2 .tagshard.wire.Inspect.SummariesH\x00R\vfindRecords\x12A\n" +
+	"\n" +
+	"find_cards\x18\x05 \x01(\v2 .tagshard.wire.Inspect.SummariesH\x00R\tfindCards\x12H\n" +
+	"\x0eprobe_postings\x18\x06 \x01(\v2\x1f.tagshard.wire.Inspect.ListingsH\x00R\rprobePostings\x12B\n" +
+	"\vprobe_homes\x18\a \x01(\v2\x1f.tagshard.wire.Inspect.ListingsH\x00R\n" +
+	"probeHomes\x1aA\n" +
+	"\tSummaries\x124\n" +
+	"\tsummaries\x18\x01 \x03(\v2\x16.tagshard.wire.SummaryR\tsummaries\x1a>\n" +
+	"\bListings\x122\n" +
+	"\blistings\x18\x01 \x03(\v2\x16.tagshard.wire.ListingR\blistings\x1a9\n" +
+	"\tChecksums\x12\x16\n" +
+	"\x06ticket\x18\x01 \x01(\x06R\x06ticket\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\x04R\x05indexB\x04\n" +
+	"\x02op\"\x9a\x02\n" +
+	"\x06Survey\x127\n" +
+	"\asubject\x18\x01 \x01(\x0e2\x1d.tagshard.wire.Survey.SubjectR\asubject\x12\x12\n" +
+	"\x04slot\x18\x02 \x01(\rR\x04slot\x120\n" +
+	"\x04from\x18\x03 \x01(\v2\x1c.tagshard.wire.Survey.CursorR\x04from\x1aH\n" +
+	"\x06Cursor\x12\x10\n" +
+	"\x03row\x18\x01 \x01(\fR\x03row\x12\x12\n" +
+	"\x04term\x18\x02 \x01(\rR\x04term\x12\x18\n" +
+	"\aordinal\x18\x03 \x01(\rR\aordinal\"G\n" +
+	"\aSubject\x12\v\n" +
+	"\aRECORDS\x10\x00\x12\t\n" +
+	"\x05CARDS\x10\x01\x12\f\n" +
+	"\bPOSTINGS\x10\x02\x12\t\n" +
+	"\x05HOMES\x10\x03\x12\v\n" +
+	"\aSTRIPES\x10\x04\"\x9f\x01\n" +
+	"\aSummary\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
+	"\aordinal\x18\x03 \x01(\rR\aordinal\x12\x18\n" +
+	"\aversion\x18\x04 \x01(\x04R\aversion\x12\x16\n" +
+	"\x06exists\x18\x05 \x01(\bR\x06exists\x12\x1a\n" +
+	"\bchecksum\x18\x06 \x01(\x06R\bchecksum\"W\n" +
+	"\aListing\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x12\n" +
+	"\x04term\x18\x02 \x01(\rR\x04term\x12\x1a\n" +
+	"\bordinals\x18\x03 \x03(\rR\bordinals\"\xd8\x01\n" +
+	"\x05Fault\x12-\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x19.tagshard.wire.Fault.KindR\x04kind\x12\x10\n" +
+	"\x03row\x18\x02 \x01(\fR\x03row\x12\x12\n" +
+	"\x04term\x18\x03 \x01(\rR\x04term\x12*\n" +
+	"\x04item\x18\x04 \x01(\v2\x16.tagshard.wire.SummaryR\x04item\"N\n" +
+	"\x04Kind\x12\x0e\n" +
+	"\n" +
+	"UNREADABLE\x10\x00\x12\x0e\n" +
+	"\n" +
+	"MISCOUNTED\x10\x01\x12\x13\n" +
+	"\x0fPOSTING_MISSING\x10\x02\x12\x11\n" +
+	"\rPOSTING_EXTRA\x10\x03\"\xfd\x02\n" +
+	"\n" +
+	"Inspection\x124\n" +
+	"\tsummaries\x18\x01 \x03(\v2\x16.tagshard.wire.SummaryR\tsummaries\x122\n" +
+	"\blistings\x18\x02 \x03(\v2\x16.tagshard.wire.ListingR\blistings\x12,\n" +
+	"\x06faults\x18\x03 \x03(\v2\x14.tagshard.wire.FaultR\x06faults\x12\x1f\n" +
+	"\vfault_count\x18\x04 \x01(\x04R\n" +
+	"faultCount\x120\n" +
+	"\x04next\x18\x05 \x01(\v2\x1c.tagshard.wire.Survey.CursorR\x04next\x12F\n" +
+	"\tchecksums\x18\x06 \x03(\v2(.tagshard.wire.Inspection.ChecksumsEntryR\tchecksums\x1a<\n" +
+	"\x0eChecksumsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01B,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
 
 var (
 	file_internal_wire_verify_proto_rawDescOnce sync.Once
@@ -151,18 +1024,47 @@ func file_internal_wire_verify_proto_rawDescGZIP() []byte {
 	return file_internal_wire_verify_proto_rawDescData
 }
 
-var file_internal_wire_verify_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_internal_wire_verify_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_internal_wire_verify_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_internal_wire_verify_proto_goTypes = []any{
-	(*Freeze)(nil),     // 0: tagshard.wire.Freeze
-	(*Inspect)(nil),    // 1: tagshard.wire.Inspect
-	(*Inspection)(nil), // 2: tagshard.wire.Inspection
+	(Survey_Subject)(0),       // 0: tagshard.wire.Survey.Subject
+	(Fault_Kind)(0),           // 1: tagshard.wire.Fault.Kind
+	(*Freeze)(nil),            // 2: tagshard.wire.Freeze
+	(*Inspect)(nil),           // 3: tagshard.wire.Inspect
+	(*Survey)(nil),            // 4: tagshard.wire.Survey
+	(*Summary)(nil),           // 5: tagshard.wire.Summary
+	(*Listing)(nil),           // 6: tagshard.wire.Listing
+	(*Fault)(nil),             // 7: tagshard.wire.Fault
+	(*Inspection)(nil),        // 8: tagshard.wire.Inspection
+	(*Inspect_Summaries)(nil), // 9: tagshard.wire.Inspect.Summaries
+	(*Inspect_Listings)(nil),  // 10: tagshard.wire.Inspect.Listings
+	(*Inspect_Checksums)(nil), // 11: tagshard.wire.Inspect.Checksums
+	(*Survey_Cursor)(nil),     // 12: tagshard.wire.Survey.Cursor
+	nil,                       // 13: tagshard.wire.Inspection.ChecksumsEntry
 }
 var file_internal_wire_verify_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	11, // 0: tagshard.wire.Inspect.checksums:type_name -> tagshard.wire.Inspect.Checksums
+	4,  // 1: tagshard.wire.Inspect.survey:type_name -> tagshard.wire.Survey
+	9,  // 2: tagshard.wire.Inspect.find_records:type_name -> tagshard.wire.Inspect.Summaries
+	9,  // 3: tagshard.wire.Inspect.find_cards:type_name -> tagshard.wire.Inspect.Summaries
+	10, // 4: tagshard.wire.Inspect.probe_postings:type_name -> tagshard.wire.Inspect.Listings
+	10, // 5: tagshard.wire.Inspect.probe_homes:type_name -> tagshard.wire.Inspect.Listings
+	0,  // 6: tagshard.wire.Survey.subject:type_name -> tagshard.wire.Survey.Subject
+	12, // 7: tagshard.wire.Survey.from:type_name -> tagshard.wire.Survey.Cursor
+	1,  // 8: tagshard.wire.Fault.kind:type_name -> tagshard.wire.Fault.Kind
+	5,  // 9: tagshard.wire.Fault.item:type_name -> tagshard.wire.Summary
+	5,  // 10: tagshard.wire.Inspection.summaries:type_name -> tagshard.wire.Summary
+	6,  // 11: tagshard.wire.Inspection.listings:type_name -> tagshard.wire.Listing
+	7,  // 12: tagshard.wire.Inspection.faults:type_name -> tagshard.wire.Fault
+	12, // 13: tagshard.wire.Inspection.next:type_name -> tagshard.wire.Survey.Cursor
+	13, // 14: tagshard.wire.Inspection.checksums:type_name -> tagshard.wire.Inspection.ChecksumsEntry
+	5,  // 15: tagshard.wire.Inspect.Summaries.summaries:type_name -> tagshard.wire.Summary
+	6,  // 16: tagshard.wire.Inspect.Listings.listings:type_name -> tagshard.wire.Listing
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_verify_proto_init() }
@@ -170,18 +1072,28 @@ func file_internal_wire_verify_proto_init() {
 	if File_internal_wire_verify_proto != nil {
 		return
 	}
+	file_internal_wire_verify_proto_msgTypes[1].OneofWrappers = []any{
+		(*Inspect_ExpectTicket)(nil),
+		(*Inspect_Checksums_)(nil),
+		(*Inspect_Survey)(nil),
+		(*Inspect_FindRecords)(nil),
+		(*Inspect_FindCards)(nil),
+		(*Inspect_ProbePostings)(nil),
+		(*Inspect_ProbeHomes)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_verify_proto_rawDesc), len(file_internal_wire_verify_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   3,
+			NumEnums:      2,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_internal_wire_verify_proto_goTypes,
 		DependencyIndexes: file_internal_wire_verify_proto_depIdxs,
+		EnumInfos:         file_internal_wire_verify_proto_enumTypes,
 		MessageInfos:      file_internal_wire_verify_proto_msgTypes,
 	}.Build()
 	File_internal_wire_verify_proto = out.File

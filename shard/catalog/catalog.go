@@ -52,7 +52,7 @@ func (c *Catalog) Apply(index uint64, commands [][]byte) []any {
 	results := make([]any, len(commands))
 	c.Write(index, func(batch rows.Batch) {
 		for i, command := range decoded {
-			results[i] = wire.Result(c.apply(batch, command))
+			results[i] = wire.Result(c.apply(index, batch, command))
 		}
 	})
 	// Small entries cost more to replay than their bytes say.
@@ -60,7 +60,7 @@ func (c *Catalog) Apply(index uint64, commands [][]byte) []any {
 	return results
 }
 
-func (c *Catalog) apply(batch rows.Batch, command *wire.Command) (*wire.Reply, error) {
+func (c *Catalog) apply(index uint64, batch rows.Batch, command *wire.Command) (*wire.Reply, error) {
 	switch op := command.GetOp().(type) {
 	case *wire.Command_Init:
 		if c.layout(batch) == nil && op.Init.Layout != nil {
@@ -78,6 +78,9 @@ func (c *Catalog) apply(batch rows.Batch, command *wire.Command) (*wire.Reply, e
 			return nil, wire.Refuse(wire.Refusal_REJECTED, "the namespace has used all %d of its ordinals", uint32(math.MaxUint32))
 		}
 		return &wire.Reply{Number: uint64(first)}, nil
+	case *wire.Command_Freeze:
+		// The view lacks the writes of this entry, on every replica alike.
+		return c.Freeze(index, op.Freeze, nil), nil
 	default:
 		return nil, wire.Refuse(wire.Refusal_REJECTED, "the catalog has no command %T", op)
 	}

@@ -98,6 +98,13 @@ func (k *Keyed) get(id keyedID) []byte {
 	return k.rows.Peek(id)
 }
 
+// HideExpired takes out of a view the slot's expired rows, which each replica deletes in its own time.
+func (k *Keyed) HideExpired(view *rows.View, slot place.Slot) {
+	if oldest := *k.oldestDays.Get(slot); oldest > 0 {
+		view.Hide(rows.AppendKey(nil, slot, rows.KeyedReceipt), rows.AppendKey(nil, slot, rows.KeyedReceipt, oldest))
+	}
+}
+
 func (k *Keyed) put(id keyedID, value []byte) {
 	if id.day >= *k.oldestDays.Get(id.slot)+daysKept {
 		oldest := id.day - daysKept + 1

@@ -6,8 +6,10 @@ import (
 )
 
 func (t *Table[K, V]) takeChanged() changedRows {
-	taken := changedEntries[K, V]{t, t.changed}
-	t.changed = nil
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	taken := changedEntries[K, V]{t, t.changed.entries}
+	t.changed, t.writing = changeList[K, V]{}, t.changed
 	for _, e := range taken.entries {
 		e.owed = true
 	}
@@ -59,4 +61,7 @@ func (c changedEntries[K, V]) written(checkpoint uint32) {
 		c.mu.Unlock()
 		runtime.Gosched()
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.writing = changeList[K, V]{}
 }

@@ -30,6 +30,7 @@ type DB struct {
 	pebble  *pebble.DB
 	options *pebble.Options
 	budget  budget
+	tickets tickets
 
 	flat         *fastcache.Cache
 	generations  atomic.Uint32
@@ -73,6 +74,7 @@ func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, e
 
 // Close closes the database. What no checkpoint has written is left to the logs.
 func (db *DB) Close() error {
+	db.tickets.trim(0)
 	db.flat.Reset()
 	return db.pebble.Close()
 }

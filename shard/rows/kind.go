@@ -2,6 +2,7 @@ package rows
 
 import (
 	"encoding/binary"
+	"fmt"
 
 	"github.com/tagshard/tagshard/internal/place"
 )
@@ -28,6 +29,31 @@ const (
 	ChangeInbox
 	Home
 )
+
+var kindNames = map[Kind]string{
+	Ownership: "ownership", Item: "item records", RecentReceipts: "recent receipts", KeyedReceipt: "idempotency keys",
+	OldestKeyedDay: "expiry of idempotency keys", CardOutbox: "outbox of cards", CardInbox: "inbox of cards", CardPage: "cards",
+	Postings: "postings", ChangeOutbox: "outbox of changes", ChangeInbox: "inbox of changes", Home: "homes",
+}
+
+// NameKey says in words which slot and kind a key starts with.
+func NameKey(key []byte) string {
+	if len(key) < KindBytes || kindNames[Kind(key[1])] == "" {
+		return fmt.Sprintf("the stray rows of slot %d", key[0])
+	}
+	return fmt.Sprintf("the %s of slot %d", kindNames[Kind(key[1])], key[0])
+}
+
+// KindBytes is the length of a key's slot and kind.
+const KindBytes = 2
+
+// KeyNumber returns the i-th number that AppendKey put in a key, or zero if the key is too short.
+func KeyNumber(key []byte, i int) uint32 {
+	if at := KindBytes + 4*i; at+4 <= len(key) {
+		return binary.BigEndian.Uint32(key[at:])
+	}
+	return 0
+}
 
 // AppendKey appends a slot, a kind and numbers that sort in numeric order.
 func AppendKey(dst []byte, slot place.Slot, kind Kind, numbers ...uint32) []byte {

@@ -9,7 +9,8 @@ type PerSlot[V any] struct {
 	kind    Kind
 	format  Format[place.Slot, V]
 	rows    [place.Slots]V
-	changed place.Set
+	changed place.Set // since the last checkpoint began
+	edited  place.Set // since the rows were loaded
 }
 
 // NewPerSlot adds the table to a store that is not yet in use. Of the format,
@@ -27,13 +28,14 @@ func (p *PerSlot[V]) Get(slot place.Slot) *V { return &p.rows[slot] }
 // Edit returns a slot's row for changing.
 func (p *PerSlot[V]) Edit(slot place.Slot) *V {
 	p.changed.Add(slot)
+	p.edited.Add(slot)
 	return &p.rows[slot]
 }
 
 func (p *PerSlot[V]) evictSome() {}
 
 func (p *PerSlot[V]) reload() {
-	p.rows, p.changed = [place.Slots]V{}, place.Set{}
+	p.rows, p.changed, p.edited = [place.Slots]V{}, place.Set{}, place.Set{}
 	for slot := range p.rows {
 		if data := p.store.Get(AppendKey(p.store.Key(), place.Slot(slot), p.kind)); data != nil {
 			row, err := p.format.Decode(data)

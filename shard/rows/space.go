@@ -25,11 +25,13 @@ type Space struct {
 	span    pebble.KeyRange
 	applied atomic.Uint64
 	reload  func() // drops whatever is cached, after a restore
+	// overlays returns what memory adds to a view.
+	overlays func(*View) []overlay
 }
 
 // Space returns the keys of a group.
 func (db *DB) Space(group uint32) *Space {
-	s := &Space{db: db, reload: func() {}, span: pebble.KeyRange{
+	s := &Space{db: db, reload: func() {}, overlays: func(*View) []overlay { return nil }, span: pebble.KeyRange{
 		Start: binary.BigEndian.AppendUint32(nil, group),
 		End:   binary.BigEndian.AppendUint32(nil, group+1),
 	}}

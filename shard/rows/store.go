@@ -31,6 +31,7 @@ type table interface {
 	// reload drops what is in memory, changed or not, in favour of what Pebble holds.
 	reload()
 	takeChanged() changedRows
+	overlay(view *View) overlay
 }
 
 // Store returns the write-back store of a group.
@@ -43,6 +44,12 @@ func (db *DB) Store(group uint32) *Store {
 		}
 		s.expired = nil
 		s.logBytes.Store(0)
+	}
+	s.overlays = func(view *View) (overlays []overlay) {
+		for _, t := range s.tables {
+			overlays = append(overlays, t.overlay(view))
+		}
+		return overlays
 	}
 	s.reload()
 	db.budget.join(s)

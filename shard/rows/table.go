@@ -3,18 +3,23 @@ package rows
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/tagshard/tagshard/internal/place"
 )
 
 // Table is a typed, write-back cache of one kind of row. Reading needs the
 // space's lock, shared; Update needs it exclusively. A row may be used only
 // while that lock is held, unless its owner knows it to be immutable.
 type Table[K comparable, V any] struct {
-	store   *Store
-	format  Format[K, V]
-	changed []*entry[K, V] // since the last checkpoint began
+	store  *Store
+	format Format[K, V]
+	key    []byte // a buffer for Update
 
-	mu      sync.RWMutex // readers load and evict rows too
-	entries map[K]*entry[K, V]
+	mu       sync.RWMutex // readers load and evict rows too
+	entries  map[K]*entry[K, V]
+	changed  changeList[K, V]      // since the last checkpoint began
+	writing  changeList[K, V]      // what the running checkpoint took
+	overlays []*tableOverlay[K, V] // of the views that have yet to gather their rows
 }
 
 type entry[K comparable, V any] struct {
@@ -85,6 +90,33 @@ func (t *Table[K, V]) Peek(key K) V {
 	return t.read(key)
 }
 
+// largeRowBytes is the size from which a row costs too much to read again at each glance.
+const largeRowBytes = 64 << 10
+
+// Glance is Peek for a reader that visits every row, and would flush the caches: it
+// neither adds to them, large rows aside, nor counts as a use. A row that cannot be decoded is absent.
+func (t *Table[K, V]) Glance(key K) (absent V) {
+	t.mu.RLock()
+	e := t.entries[key]
+	t.mu.RUnlock()
+	if e != nil {
+		return e.row
+	}
+	data, _ := t.readStored(key)
+	if data == nil {
+		return absent
+	}
+	row, err := t.format.Decode(data)
+	switch {
+	case err != nil:
+		return absent
+	case len(data) >= largeRowBytes:
+		return *t.Get(key)
+	default:
+		return row
+	}
+}
+
 // Update changes a row in place. The change must not use this table.
 func (t *Table[K, V]) Update(key K, change func(row *V)) {
 	t.mu.Lock()
@@ -95,6 +127,9 @@ func (t *Table[K, V]) Update(key K, change func(row *V)) {
 	}
 	if e.changedIn != t.store.checkpoint {
 		t.markChanged(e)
+	}
+	for _, o := range t.overlays {
+		o.save(e)
 	}
 	change(&e.row)
 	if size := t.size(e); size != e.bytes {
@@ -113,7 +148,8 @@ func (t *Table[K, V]) markChanged(e *entry[K, V]) {
 		e.owed = false
 	}
 	e.changedIn = t.store.checkpoint
-	t.changed = append(t.changed, e)
+	t.key = t.format.AppendKey(t.key[:0], e.key)
+	t.changed.entries, t.changed.slots = append(t.changed.entries, e), append(t.changed.slots, place.Slot(t.key[0]))
 }
 
 func (t *Table[K, V]) cached(key K) *entry[K, V] {
@@ -132,26 +168,27 @@ func (e *entry[K, V]) touch() *entry[K, V] {
 }
 
 func (t *Table[K, V]) read(key K) (row V) {
-	if data := t.readStored(key); data != nil {
-		var err error
-		row, err = t.format.Decode(data)
-		Must(err)
+	data, flatKey := t.readStored(key)
+	if data == nil {
+		return row
 	}
+	if flatKey != nil {
+		t.store.flat.set(flatKey, data)
+	}
+	row, err := t.format.Decode(data)
+	Must(err)
 	return row
 }
 
-func (t *Table[K, V]) readStored(key K) []byte {
-	if !t.format.Transient {
-		return t.store.Get(t.format.AppendKey(t.store.Key(), key))
-	}
-	flatKey := t.format.AppendKey(t.store.flat.key(), key)
-	data := t.store.flat.get(flatKey)
-	if data == nil {
-		if data = t.store.Get(t.format.AppendKey(t.store.Key(), key)); data != nil {
-			t.store.flat.set(flatKey, data)
+// readStored also returns the row's key in the flat cache, if it belongs there and is missing.
+func (t *Table[K, V]) readStored(key K) (data, flatKey []byte) {
+	if t.format.Transient {
+		flatKey = t.format.AppendKey(t.store.flat.key(), key)
+		if data = t.store.flat.get(flatKey); data != nil {
+			return data, nil
 		}
 	}
-	return data
+	return t.store.Get(t.format.AppendKey(t.store.Key(), key)), flatKey
 }
 
 func (t *Table[K, V]) load(key K) *entry[K, V] {
@@ -200,5 +237,6 @@ func (t *Table[K, V]) reload() {
 			t.store.addDirty(-e.bytes)
 		}
 	}
-	t.entries, t.changed = map[K]*entry[K, V]{}, nil
+	// Open views keep the old entries, which now never change.
+	t.entries, t.changed, t.overlays = map[K]*entry[K, V]{}, changeList[K, V]{}, nil
 }

@@ -20,7 +20,7 @@ const (
 // bytes. It is never modified, so a card can outlive the lock. Nil holds no cards.
 type page []byte
 
-// card returns the card at index i, which is empty if no item exists there.
+// card returns the card at index i, which is empty if no item was ever there.
 func (p page) card(i uint32) []byte {
 	if p == nil {
 		return nil

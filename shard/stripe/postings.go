@@ -76,15 +76,28 @@ func (p *postings) items(term uint32) *roaring.Bitmap {
 	return roaring.BitmapOf(ordinals...)
 }
 
-// add lists an ordinal that is not listed under the term.
+func (p *postings) lists(term, ordinal uint32) bool {
+	if i, found := p.findDense(term); found {
+		return p.dense[i].items.Contains(ordinal)
+	}
+	_, found := slices.BinarySearch(p.sparse, pairOf(term, ordinal))
+	return found
+}
+
+// add lists an ordinal under the term. Like remove, it keeps the count true even of a
+// damaged row: a count is not stored, so replicas would differ by when they loaded it.
 func (p *postings) add(term, ordinal uint32) {
 	d, found := p.findDense(term)
 	if found {
-		p.dense[d].items.Add(ordinal)
-		p.dense[d].count++
+		if p.dense[d].items.CheckedAdd(ordinal) {
+			p.dense[d].count++
+		}
 		return
 	}
-	i, _ := slices.BinarySearch(p.sparse, pairOf(term, ordinal))
+	i, found := slices.BinarySearch(p.sparse, pairOf(term, ordinal))
+	if found {
+		return
+	}
 	p.sparse = slices.Insert(p.sparse, i, pairOf(term, ordinal))
 	if start, end := p.findSparse(term); end-start >= denseItems {
 		p.dense = slices.Insert(p.dense, d, denseTerm{term, uint32(end - start), p.items(term)})
@@ -92,10 +105,12 @@ func (p *postings) add(term, ordinal uint32) {
 	}
 }
 
-// remove takes out an ordinal that is listed under the term.
+// remove takes an ordinal out from under the term.
 func (p *postings) remove(term, ordinal uint32) {
 	if d, found := p.findDense(term); found {
-		p.dense[d].items.Remove(ordinal)
+		if !p.dense[d].items.CheckedRemove(ordinal) {
+			return
+		}
 		if p.dense[d].count--; p.dense[d].count == 0 {
 			p.dense = slices.Delete(p.dense, d, d+1)
 		}

@@ -2,7 +2,8 @@
 // ordinals: it holds each item's card, and each term's postings over those items.
 //
 // The postings are exactly those of the cards, at every log index, so a query
-// evaluated here sees each item at one version.
+// evaluated here sees each item at one version. A deleted item keeps its card, which
+// has no terms: a card that is the same at two moments did not change in between.
 package stripe
 
 import (
@@ -108,9 +109,7 @@ func (s *Stripes) replace(card *[]byte, next arrival) {
 		return // no item slot makes such a card, and every replica skips it alike
 	}
 	s.newTerms = s.card.AppendTerms(s.newTerms[:0], next.namespace)
-	if *card = next.card; !s.card.Exists {
-		*card = nil
-	}
+	*card = next.card
 	s.postMissing(s.oldTerms, s.newTerms, next, false)
 	s.postMissing(s.newTerms, s.oldTerms, next, true)
 }

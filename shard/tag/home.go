@@ -1,6 +1,7 @@
 package tag
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"sync"
@@ -56,6 +57,14 @@ func (h *home) newest() uint32 {
 	default:
 		return 0
 	}
+}
+
+func (h *home) lists(ordinal uint32) bool {
+	if h.many != nil {
+		return h.many.working.Contains(ordinal)
+	}
+	_, found := slices.BinarySearch(h.few, ordinal)
+	return found
 }
 
 func (h *home) apply(change Change) {
@@ -133,8 +142,8 @@ func decodeHome(data []byte) (h home, err error) {
 		return h, in.Err()
 	case formMany:
 		items, err := rows.ReadBitmap(&in)
-		if err != nil {
-			return h, err
+		if err != nil || items.IsEmpty() {
+			return h, cmp.Or(err, codec.ErrMalformed)
 		}
 		return home{many: newBitmap(items)}, nil
 	default:

@@ -1,0 +1,22 @@
+package router
+
+import (
+	"context"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/router/verify"
+)
+
+// Verify compares the index with the item records, and replicas with each other,
+// while the cluster serves. It has no deadline but ctx's.
+func (r *Router) Verify(ctx context.Context) (*api.VerifyResult, error) {
+	result, err := verify.Run(ctx, r.cluster, r.watermarks)
+	if err != nil {
+		if ctx.Err() != nil {
+			err = ctx.Err() // whichever node was being asked is not to blame
+		}
+		return nil, problem.New(problem.Unavailable, "the verify did not finish: %v", err)
+	}
+	return result, nil
+}

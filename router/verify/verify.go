@@ -1,0 +1,178 @@
+// Package verify compares replicas with each other, and the index with the item
+// records, while the cluster serves.
+//
+// Replicas are compared by checksums taken at one point of their log. The index is
+// then checked on the leaders, hop by hop and in both directions: one side is
+// surveyed a page at a time, and each page is looked up on the other side. So time
+// is linear, memory is a few pages, and one request is in flight.
+//
+// A lookup that fails may have met a mark on its way, so it only makes a suspect.
+// That is a difference if its source, the record or card, is the same before a
+// watermark round and after a second lookup. Every read is behind a barrier and
+// versions only rise, so a healthy cluster never shows one.
+package verify
+
+import (
+	"context"
+	"sync"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/limits"
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/router/watermark"
+)
+
+const (
+	// stepTimeout bounds each request, with its retries, and each round.
+	stepTimeout = limits.IndexLag
+	// suspectsPerRound is how many suspects share a recheck.
+	suspectsPerRound = 2048
+)
+
+// run is one verify.
+type run struct {
+	cluster    *cluster.Cluster
+	watermarks *watermark.Tracker
+	stripeBits uint32
+	result     *api.VerifyResult
+}
+
+// Run verifies the cluster. It fails unless it could check everything.
+func Run(ctx context.Context, c *cluster.Cluster, watermarks *watermark.Tracker) (*api.VerifyResult, error) {
+	step, cancel := context.WithTimeout(ctx, limits.DefaultDeadline)
+	defer cancel()
+	// Without a majority the catalog cannot answer. The replicas of the last layout then show who is missing.
+	if err := c.Refresh(step); c.Known() == nil {
+		return nil, err
+	}
+	r := &run{cluster: c, watermarks: watermarks, stripeBits: c.Known().StripeBits, result: &api.VerifyResult{}}
+	for _, check := range []func(context.Context) error{
+		r.compareReplicas, r.checkRecords, r.checkCards, r.checkStripes, r.checkPostings, r.checkHomes,
+	} {
+		if err := check(ctx); err != nil {
+			return nil, err
+		}
+	}
+	r.result.Ok = r.result.Differences == 0
+	return r.result, nil
+}
+
+// call sends a request to its group's leader.
+func (r *run) call(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	return r.cluster.Call(ctx, request)
+}
+
+func inspection(group uint32, inspect *wire.Inspect) *wire.Request {
+	return &wire.Request{Group: group, Op: &wire.Request_Inspect{Inspect: inspect}}
+}
+
+// settle returns once every mark that exists now has passed both hops.
+func (r *run) settle(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	_, err := r.watermarks.Await(ctx, r.watermarks.NextRound())
+	return err
+}
+
+// survey visits every page of a subject, in every slot, and reports its faults.
+func (r *run) survey(ctx context.Context, subject wire.Survey_Subject, visit func(*wire.Inspection) error) error {
+	for slot := range uint32(place.Slots) {
+		for from, more := (*wire.Survey_Cursor)(nil), true; more; more = from != nil {
+			pages, err := lookUp(ctx, r, []*wire.Survey{{Subject: subject, Slot: slot, From: from}},
+				func(survey *wire.Survey) place.Slot { return place.Slot(survey.Slot) },
+				func(surveys []*wire.Survey) *wire.Inspect {
+					return &wire.Inspect{Op: &wire.Inspect_Survey{Survey: surveys[0]}}
+				},
+				func(page *wire.Inspection) []*wire.Inspection { return []*wire.Inspection{page} })
+			if err != nil {
+				return err
+			}
+			r.reportFaults(ctx, pages[0])
+			if err := visit(pages[0]); err != nil {
+				return err
+			}
+			from = pages[0].GetNext()
+		}
+	}
+	return nil
+}
+
+// lookUp puts each question to the owner of its slot, a group at a time, and returns the answers in order.
+func lookUp[Q, A any](ctx context.Context, r *run, questions []Q, slotOf func(Q) place.Slot,
+	ask func([]Q) *wire.Inspect, unpack func(*wire.Inspection) []A,
+) ([]A, error) {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	var inTurn sync.Mutex
+	answers := make([]A, len(questions))
+	slotAt := func(i int) place.Slot { return slotOf(questions[i]) }
+	return answers, r.cluster.Scatter(ctx, cluster.Waiting, len(questions), slotAt, func(group uint32, keys []int) error {
+		inTurn.Lock()
+		defer inTurn.Unlock()
+		share := make([]Q, len(keys))
+		for i, key := range keys {
+			share[i] = questions[key]
+		}
+		reply, err := r.call(ctx, inspection(group, ask(share)))
+		if err != nil {
+			return err
+		}
+		for i, answer := range unpack(reply.Inspection) {
+			answers[keys[i]] = answer
+		}
+		return nil
+	})
+}
+
+// suspects holds what failed a lookup, until there is enough to be worth a round.
+type suspects[T any] struct {
+	waiting []T
+	recheck func([]T) error
+}
+
+func (s *suspects[T]) add(suspect T) error {
+	if s.waiting = append(s.waiting, suspect); len(s.waiting) < suspectsPerRound {
+		return nil
+	}
+	return s.flush()
+}
+
+func (s *suspects[T]) flush() error {
+	waiting := s.waiting
+	if s.waiting = nil; len(waiting) == 0 {
+		return nil
+	}
+	return s.recheck(waiting)
+}
+
+// whileUnchanged reads the sources of suspects, lets their marks arrive, calls look,
+// and reads them again. It returns each source, or nil for one that has changed.
+func (r *run) whileUnchanged(ctx context.Context, read func() ([]*wire.Summary, error), look func() error) ([]*wire.Summary, error) {
+	sources, err := read()
+	if err != nil {
+		return nil, err
+	}
+	if err := r.settle(ctx); err != nil {
+		return nil, err
+	}
+	if err := look(); err != nil {
+		return nil, err
+	}
+	after, err := read()
+	if err != nil {
+		return nil, err
+	}
+	for i := range sources {
+		if sources[i].Checksum != after[i].Checksum {
+			sources[i] = nil
+		}
+	}
+	return sources, nil
+}
