@@ -134,7 +134,7 @@ func (n *Node) host(group, stripeBits uint32) (*replica, error) {
 	}
 	var err error
 	r.log, err = raftlog.Open(raftlog.Config{
-		Group: group, ID: n.id, Store: n.logs, Machine: machine, Network: n.network, Logger: logger, Fatal: n.fail,
+		Group: group, ID: n.id, Store: n.logs, Machine: machine, Network: n.network, Logger: n.config.Logger, Fatal: n.fail,
 		TrailingLogBytes: n.config.TrailingLogBytes,
 	})
 	if err != nil {
