@@ -54,6 +54,9 @@ type Node struct {
 	state   *rows.DB
 	catalog *catalog.Catalog
 
+	completer completer
+	leases    leases
+
 	network *raftlog.Network // nil for a lone node
 
 	hosting  sync.Mutex // held to adopt a layout
@@ -73,6 +76,8 @@ type replica struct {
 	log   *raftlog.Replica
 	shard *shard.Group
 	relay *relay.Relay
+
+	suggester suggester
 }
 
 // openStorage returns a node that hosts nothing yet.

@@ -33,6 +33,12 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 			return n.inspect(ctx, r, request.GetInspect())
 		case request.GetCommand() != nil:
 			return r.command(ctx, request.GetCommand())
+		case request.GetTally() != nil:
+			return r.tally(ctx, request)
+		case request.GetSuggest() != nil:
+			return r.suggest(ctx, request)
+		case request.GetComplete() != nil:
+			return n.complete(ctx, r, request)
 		case request.GetSearchStripes() != nil:
 			if err := r.catchUp(ctx, request.MinIndex); err != nil {
 				return nil, err

@@ -347,6 +347,8 @@ type ItemWrite struct {
 	Delete        bool    `protobuf:"varint,10,opt,name=delete,proto3" json:"delete,omitempty"`
 	IfVersion     *uint64 `protobuf:"varint,11,opt,name=if_version,json=ifVersion,proto3,oneof" json:"if_version,omitempty"`
 	SourceVersion *uint64 `protobuf:"varint,12,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
+	// Adds tags by id, after those in add. An id that names no tag is not_found.
+	AddTagIds     []string `protobuf:"bytes,13,rep,name=add_tag_ids,json=addTagIds,proto3" json:"add_tag_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -463,6 +465,13 @@ func (x *ItemWrite) GetSourceVersion() uint64 {
 		return *x.SourceVersion
 	}
 	return 0
+}
+
+func (x *ItemWrite) GetAddTagIds() []string {
+	if x != nil {
+		return x.AddTagIds
+	}
+	return nil
 }
 
 type WriteResult struct {
@@ -1184,9 +1193,11 @@ type ListTags struct {
 	Name   *string                `protobuf:"bytes,1,opt,name=name,proto3,oneof" json:"name,omitempty"`
 	Prefix string                 `protobuf:"bytes,2,opt,name=prefix,proto3" json:"prefix,omitempty"`
 	// Zero means 20.
-	Limit         int64      `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
-	Page          string     `protobuf:"bytes,4,opt,name=page,proto3" json:"page,omitempty"`
-	Freshness     *Freshness `protobuf:"bytes,5,opt,name=freshness,proto3" json:"freshness,omitempty"`
+	Limit     int64      `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	Page      string     `protobuf:"bytes,4,opt,name=page,proto3" json:"page,omitempty"`
+	Freshness *Freshness `protobuf:"bytes,5,opt,name=freshness,proto3" json:"freshness,omitempty"`
+	// When present, only the tags of items in these scopes, counted over those items.
+	Scopes        *Strings `protobuf:"bytes,6,opt,name=scopes,proto3" json:"scopes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1252,6 +1263,13 @@ func (x *ListTags) GetPage() string {
 func (x *ListTags) GetFreshness() *Freshness {
 	if x != nil {
 		return x.Freshness
+	}
+	return nil
+}
+
+func (x *ListTags) GetScopes() *Strings {
+	if x != nil {
+		return x.Scopes
 	}
 	return nil
 }
@@ -1322,9 +1340,13 @@ type Search struct {
 	// Absent means 20. Zero asks for no items, which suits a count.
 	Limit *int64 `protobuf:"varint,8,opt,name=limit,proto3,oneof" json:"limit,omitempty"`
 	// The last next_page, or a page number from 1.
-	Page          string     `protobuf:"bytes,9,opt,name=page,proto3" json:"page,omitempty"`
-	Count         bool       `protobuf:"varint,10,opt,name=count,proto3" json:"count,omitempty"`
-	Freshness     *Freshness `protobuf:"bytes,11,opt,name=freshness,proto3" json:"freshness,omitempty"`
+	Page      string     `protobuf:"bytes,9,opt,name=page,proto3" json:"page,omitempty"`
+	Count     bool       `protobuf:"varint,10,opt,name=count,proto3" json:"count,omitempty"`
+	Freshness *Freshness `protobuf:"bytes,11,opt,name=freshness,proto3" json:"freshness,omitempty"`
+	// How many of the tags most frequent among the matches to return.
+	Related int64 `protobuf:"varint,12,opt,name=related,proto3" json:"related,omitempty"`
+	// Only items with all these tags. An id that names no tag matches nothing.
+	AllTagIds     []string `protobuf:"bytes,13,rep,name=all_tag_ids,json=allTagIds,proto3" json:"all_tag_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1436,6 +1458,20 @@ func (x *Search) GetFreshness() *Freshness {
 	return nil
 }
 
+func (x *Search) GetRelated() int64 {
+	if x != nil {
+		return x.Related
+	}
+	return 0
+}
+
+func (x *Search) GetAllTagIds() []string {
+	if x != nil {
+		return x.AllTagIds
+	}
+	return nil
+}
+
 type SearchResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// For each hit, its id, service and snippet, each preceded by its length as a varint.
@@ -1446,7 +1482,8 @@ type SearchResult struct {
 	Count       uint64   `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
 	UnknownTags []string `protobuf:"bytes,4,rep,name=unknown_tags,json=unknownTags,proto3" json:"unknown_tags,omitempty"`
 	// The display name of Search.tag_id.
-	TagName       string `protobuf:"bytes,5,opt,name=tag_name,json=tagName,proto3" json:"tag_name,omitempty"`
+	TagName       string      `protobuf:"bytes,5,opt,name=tag_name,json=tagName,proto3" json:"tag_name,omitempty"`
+	Related       []*TagCount `protobuf:"bytes,7,rep,name=related,proto3" json:"related,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1523,6 +1560,73 @@ func (x *SearchResult) GetTagName() string {
 	return ""
 }
 
+func (x *SearchResult) GetRelated() []*TagCount {
+	if x != nil {
+		return x.Related
+	}
+	return nil
+}
+
+type TagCount struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Count         uint64                 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TagCount) Reset() {
+	*x = TagCount{}
+	mi := &file_internal_api_api_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TagCount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TagCount) ProtoMessage() {}
+
+func (x *TagCount) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_api_api_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TagCount.ProtoReflect.Descriptor instead.
+func (*TagCount) Descriptor() ([]byte, []int) {
+	return file_internal_api_api_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *TagCount) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *TagCount) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TagCount) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 type ImportSummary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Rows imported, and the taggings they listed.
@@ -1538,7 +1642,7 @@ type ImportSummary struct {
 
 func (x *ImportSummary) Reset() {
 	*x = ImportSummary{}
-	mi := &file_internal_api_api_proto_msgTypes[23]
+	mi := &file_internal_api_api_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1550,7 +1654,7 @@ func (x *ImportSummary) String() string {
 func (*ImportSummary) ProtoMessage() {}
 
 func (x *ImportSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_api_proto_msgTypes[23]
+	mi := &file_internal_api_api_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1563,7 +1667,7 @@ func (x *ImportSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportSummary.ProtoReflect.Descriptor instead.
 func (*ImportSummary) Descriptor() ([]byte, []int) {
-	return file_internal_api_api_proto_rawDescGZIP(), []int{23}
+	return file_internal_api_api_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ImportSummary) GetItems() int64 {
@@ -1612,7 +1716,7 @@ type BatchResult_Entry struct {
 
 func (x *BatchResult_Entry) Reset() {
 	*x = BatchResult_Entry{}
-	mi := &file_internal_api_api_proto_msgTypes[24]
+	mi := &file_internal_api_api_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1624,7 +1728,7 @@ func (x *BatchResult_Entry) String() string {
 func (*BatchResult_Entry) ProtoMessage() {}
 
 func (x *BatchResult_Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_api_proto_msgTypes[24]
+	mi := &file_internal_api_api_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1671,7 +1775,7 @@ type ImportSummary_BadLine struct {
 
 func (x *ImportSummary_BadLine) Reset() {
 	*x = ImportSummary_BadLine{}
-	mi := &file_internal_api_api_proto_msgTypes[25]
+	mi := &file_internal_api_api_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1683,7 +1787,7 @@ func (x *ImportSummary_BadLine) String() string {
 func (*ImportSummary_BadLine) ProtoMessage() {}
 
 func (x *ImportSummary_BadLine) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_api_proto_msgTypes[25]
+	mi := &file_internal_api_api_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1696,7 +1800,7 @@ func (x *ImportSummary_BadLine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportSummary_BadLine.ProtoReflect.Descriptor instead.
 func (*ImportSummary_BadLine) Descriptor() ([]byte, []int) {
-	return file_internal_api_api_proto_rawDescGZIP(), []int{23, 0}
+	return file_internal_api_api_proto_rawDescGZIP(), []int{24, 0}
 }
 
 func (x *ImportSummary_BadLine) GetLine() int64 {
@@ -1738,7 +1842,7 @@ const file_internal_api_api_proto_rawDesc = "" +
 	"\asnippet\x18\x04 \x01(\tR\asnippet\x12\x18\n" +
 	"\aversion\x18\x05 \x01(\x04R\aversion\x12'\n" +
 	"\x04tags\x18\x06 \x03(\v2\x13.tagshard.v1.TagRefR\x04tags\x12\x16\n" +
-	"\x06exists\x18\a \x01(\bR\x06exists\"\xdc\x03\n" +
+	"\x06exists\x18\a \x01(\bR\x06exists\"\xfc\x03\n" +
 	"\tItemWrite\x12\x1d\n" +
 	"\n" +
 	"content_id\x18\x01 \x01(\tR\tcontentId\x12\x16\n" +
@@ -1754,7 +1858,8 @@ const file_internal_api_api_proto_rawDesc = "" +
 	" \x01(\bR\x06delete\x12\"\n" +
 	"\n" +
 	"if_version\x18\v \x01(\x04H\x04R\tifVersion\x88\x01\x01\x12*\n" +
-	"\x0esource_version\x18\f \x01(\x04H\x05R\rsourceVersion\x88\x01\x01B\n" +
+	"\x0esource_version\x18\f \x01(\x04H\x05R\rsourceVersion\x88\x01\x01\x12\x1e\n" +
+	"\vadd_tag_ids\x18\r \x03(\tR\taddTagIdsB\n" +
 	"\n" +
 	"\b_serviceB\b\n" +
 	"\x06_scopeB\n" +
@@ -1817,17 +1922,18 @@ const file_internal_api_api_proto_rawDesc = "" +
 	"\x06strong\x18\x02 \x01(\bR\x06strong\"N\n" +
 	"\x06GetTag\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x124\n" +
-	"\tfreshness\x18\x02 \x01(\v2\x16.tagshard.v1.FreshnessR\tfreshness\"\xa4\x01\n" +
+	"\tfreshness\x18\x02 \x01(\v2\x16.tagshard.v1.FreshnessR\tfreshness\"\xd2\x01\n" +
 	"\bListTags\x12\x17\n" +
 	"\x04name\x18\x01 \x01(\tH\x00R\x04name\x88\x01\x01\x12\x16\n" +
 	"\x06prefix\x18\x02 \x01(\tR\x06prefix\x12\x14\n" +
 	"\x05limit\x18\x03 \x01(\x03R\x05limit\x12\x12\n" +
 	"\x04page\x18\x04 \x01(\tR\x04page\x124\n" +
-	"\tfreshness\x18\x05 \x01(\v2\x16.tagshard.v1.FreshnessR\tfreshnessB\a\n" +
+	"\tfreshness\x18\x05 \x01(\v2\x16.tagshard.v1.FreshnessR\tfreshness\x12,\n" +
+	"\x06scopes\x18\x06 \x01(\v2\x14.tagshard.v1.StringsR\x06scopesB\a\n" +
 	"\x05_name\"I\n" +
 	"\x04Tags\x12$\n" +
 	"\x04tags\x18\x01 \x03(\v2\x10.tagshard.v1.TagR\x04tags\x12\x1b\n" +
-	"\tnext_page\x18\x02 \x01(\tR\bnextPage\"\xd8\x02\n" +
+	"\tnext_page\x18\x02 \x01(\tR\bnextPage\"\x92\x03\n" +
 	"\x06Search\x12\f\n" +
 	"\x01q\x18\x01 \x01(\tR\x01q\x12\x10\n" +
 	"\x03all\x18\x02 \x03(\tR\x03all\x12&\n" +
@@ -1840,9 +1946,11 @@ const file_internal_api_api_proto_rawDesc = "" +
 	"\x04page\x18\t \x01(\tR\x04page\x12\x14\n" +
 	"\x05count\x18\n" +
 	" \x01(\bR\x05count\x124\n" +
-	"\tfreshness\x18\v \x01(\v2\x16.tagshard.v1.FreshnessR\tfreshnessB\t\n" +
+	"\tfreshness\x18\v \x01(\v2\x16.tagshard.v1.FreshnessR\tfreshness\x12\x18\n" +
+	"\arelated\x18\f \x01(\x03R\arelated\x12\x1e\n" +
+	"\vall_tag_ids\x18\r \x03(\tR\tallTagIdsB\t\n" +
 	"\a_tag_idB\b\n" +
-	"\x06_limit\"\xbd\x01\n" +
+	"\x06_limit\"\xee\x01\n" +
 	"\fSearchResult\x12\x1f\n" +
 	"\vpacked_hits\x18\x01 \x01(\fR\n" +
 	"packedHits\x12\x1b\n" +
@@ -1850,7 +1958,12 @@ const file_internal_api_api_proto_rawDesc = "" +
 	"\tnext_page\x18\x02 \x01(\tR\bnextPage\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x04R\x05count\x12!\n" +
 	"\funknown_tags\x18\x04 \x03(\tR\vunknownTags\x12\x19\n" +
-	"\btag_name\x18\x05 \x01(\tR\atagName\"\xfb\x01\n" +
+	"\btag_name\x18\x05 \x01(\tR\atagName\x12/\n" +
+	"\arelated\x18\a \x03(\v2\x15.tagshard.v1.TagCountR\arelated\"D\n" +
+	"\bTagCount\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x04R\x05count\"\xfb\x01\n" +
 	"\rImportSummary\x12\x14\n" +
 	"\x05items\x18\x01 \x01(\x03R\x05items\x12\x1a\n" +
 	"\btaggings\x18\x02 \x01(\x03R\btaggings\x12\x16\n" +
@@ -1873,7 +1986,7 @@ func file_internal_api_api_proto_rawDescGZIP() []byte {
 	return file_internal_api_api_proto_rawDescData
 }
 
-var file_internal_api_api_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_internal_api_api_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_internal_api_api_proto_goTypes = []any{
 	(*Strings)(nil),               // 0: tagshard.v1.Strings
 	(*Problem)(nil),               // 1: tagshard.v1.Problem
@@ -1898,9 +2011,10 @@ var file_internal_api_api_proto_goTypes = []any{
 	(*Tags)(nil),                  // 20: tagshard.v1.Tags
 	(*Search)(nil),                // 21: tagshard.v1.Search
 	(*SearchResult)(nil),          // 22: tagshard.v1.SearchResult
-	(*ImportSummary)(nil),         // 23: tagshard.v1.ImportSummary
-	(*BatchResult_Entry)(nil),     // 24: tagshard.v1.BatchResult.Entry
-	(*ImportSummary_BadLine)(nil), // 25: tagshard.v1.ImportSummary.BadLine
+	(*TagCount)(nil),              // 23: tagshard.v1.TagCount
+	(*ImportSummary)(nil),         // 24: tagshard.v1.ImportSummary
+	(*BatchResult_Entry)(nil),     // 25: tagshard.v1.BatchResult.Entry
+	(*ImportSummary_BadLine)(nil), // 26: tagshard.v1.ImportSummary.BadLine
 }
 var file_internal_api_api_proto_depIdxs = []int32{
 	3,  // 0: tagshard.v1.Item.tags:type_name -> tagshard.v1.TagRef
@@ -1908,24 +2022,26 @@ var file_internal_api_api_proto_depIdxs = []int32{
 	4,  // 2: tagshard.v1.WriteResult.item:type_name -> tagshard.v1.Item
 	3,  // 3: tagshard.v1.WriteResult.added:type_name -> tagshard.v1.TagRef
 	5,  // 4: tagshard.v1.Batch.items:type_name -> tagshard.v1.ItemWrite
-	24, // 5: tagshard.v1.BatchResult.results:type_name -> tagshard.v1.BatchResult.Entry
+	25, // 5: tagshard.v1.BatchResult.results:type_name -> tagshard.v1.BatchResult.Entry
 	4,  // 6: tagshard.v1.Items.items:type_name -> tagshard.v1.Item
 	3,  // 7: tagshard.v1.Tagging.tag:type_name -> tagshard.v1.TagRef
 	14, // 8: tagshard.v1.CreateTagResult.tag:type_name -> tagshard.v1.Tag
 	17, // 9: tagshard.v1.GetTag.freshness:type_name -> tagshard.v1.Freshness
 	17, // 10: tagshard.v1.ListTags.freshness:type_name -> tagshard.v1.Freshness
-	14, // 11: tagshard.v1.Tags.tags:type_name -> tagshard.v1.Tag
-	0,  // 12: tagshard.v1.Search.any:type_name -> tagshard.v1.Strings
-	0,  // 13: tagshard.v1.Search.scopes:type_name -> tagshard.v1.Strings
-	17, // 14: tagshard.v1.Search.freshness:type_name -> tagshard.v1.Freshness
-	25, // 15: tagshard.v1.ImportSummary.bad_lines:type_name -> tagshard.v1.ImportSummary.BadLine
-	1,  // 16: tagshard.v1.BatchResult.Entry.error:type_name -> tagshard.v1.Problem
-	1,  // 17: tagshard.v1.ImportSummary.BadLine.error:type_name -> tagshard.v1.Problem
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	0,  // 11: tagshard.v1.ListTags.scopes:type_name -> tagshard.v1.Strings
+	14, // 12: tagshard.v1.Tags.tags:type_name -> tagshard.v1.Tag
+	0,  // 13: tagshard.v1.Search.any:type_name -> tagshard.v1.Strings
+	0,  // 14: tagshard.v1.Search.scopes:type_name -> tagshard.v1.Strings
+	17, // 15: tagshard.v1.Search.freshness:type_name -> tagshard.v1.Freshness
+	23, // 16: tagshard.v1.SearchResult.related:type_name -> tagshard.v1.TagCount
+	26, // 17: tagshard.v1.ImportSummary.bad_lines:type_name -> tagshard.v1.ImportSummary.BadLine
+	1,  // 18: tagshard.v1.BatchResult.Entry.error:type_name -> tagshard.v1.Problem
+	1,  // 19: tagshard.v1.ImportSummary.BadLine.error:type_name -> tagshard.v1.Problem
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_internal_api_api_proto_init() }
@@ -1942,7 +2058,7 @@ func file_internal_api_api_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_api_api_proto_rawDesc), len(file_internal_api_api_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   26,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

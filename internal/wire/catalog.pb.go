@@ -165,12 +165,20 @@ type Term struct {
 	// What makes the term unique: for a tag, its normalized name.
 	Key string `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
 	// The rest is for tags alone.
-	Name            string `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
-	Id              string `protobuf:"bytes,6,opt,name=id,proto3" json:"id,omitempty"`
-	CreatedBy       string `protobuf:"bytes,7,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
-	CreatedAtUnixNs int64  `protobuf:"varint,8,opt,name=created_at_unix_ns,json=createdAtUnixNs,proto3" json:"created_at_unix_ns,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	Name            string      `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
+	Id              string      `protobuf:"bytes,6,opt,name=id,proto3" json:"id,omitempty"`
+	CreatedBy       string      `protobuf:"bytes,7,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
+	CreatedAtUnixNs int64       `protobuf:"varint,8,opt,name=created_at_unix_ns,json=createdAtUnixNs,proto3" json:"created_at_unix_ns,omitempty"`
+	Synonyms        []*Spelling `protobuf:"bytes,9,rep,name=synonyms,proto3" json:"synonyms,omitempty"`
+	// Every number that was merged into this tag. Each resolves to it for good.
+	Merged []uint32 `protobuf:"varint,10,rep,packed,name=merged,proto3" json:"merged,omitempty"`
+	// Numbers that items may still hold, until their sweep ends. For a tag they are
+	// some of merged, and stand for it; for a namespace, its deleted tags.
+	Unswept []uint32 `protobuf:"varint,11,rep,packed,name=unswept,proto3" json:"unswept,omitempty"`
+	// Set in place of all the rest, in the row of a tag that was merged.
+	MergedInto    uint32 `protobuf:"varint,12,opt,name=merged_into,json=mergedInto,proto3" json:"merged_into,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Term) Reset() {
@@ -259,6 +267,87 @@ func (x *Term) GetCreatedAtUnixNs() int64 {
 	return 0
 }
 
+func (x *Term) GetSynonyms() []*Spelling {
+	if x != nil {
+		return x.Synonyms
+	}
+	return nil
+}
+
+func (x *Term) GetMerged() []uint32 {
+	if x != nil {
+		return x.Merged
+	}
+	return nil
+}
+
+func (x *Term) GetUnswept() []uint32 {
+	if x != nil {
+		return x.Unswept
+	}
+	return nil
+}
+
+func (x *Term) GetMergedInto() uint32 {
+	if x != nil {
+		return x.MergedInto
+	}
+	return 0
+}
+
+// Spelling is a tag name, and its normalized form.
+type Spelling struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Key           string                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Spelling) Reset() {
+	*x = Spelling{}
+	mi := &file_internal_wire_catalog_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Spelling) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Spelling) ProtoMessage() {}
+
+func (x *Spelling) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_catalog_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Spelling.ProtoReflect.Descriptor instead.
+func (*Spelling) Descriptor() ([]byte, []int) {
+	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Spelling) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Spelling) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 // Init stores the first layout. It changes nothing if there is one.
 type Init struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -269,7 +358,7 @@ type Init struct {
 
 func (x *Init) Reset() {
 	*x = Init{}
-	mi := &file_internal_wire_catalog_proto_msgTypes[2]
+	mi := &file_internal_wire_catalog_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -281,7 +370,7 @@ func (x *Init) String() string {
 func (*Init) ProtoMessage() {}
 
 func (x *Init) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_catalog_proto_msgTypes[2]
+	mi := &file_internal_wire_catalog_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -294,7 +383,7 @@ func (x *Init) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Init.ProtoReflect.Descriptor instead.
 func (*Init) Descriptor() ([]byte, []int) {
-	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{2}
+	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Init) GetLayout() *Layout {
@@ -314,7 +403,7 @@ type FindTerms struct {
 
 func (x *FindTerms) Reset() {
 	*x = FindTerms{}
-	mi := &file_internal_wire_catalog_proto_msgTypes[3]
+	mi := &file_internal_wire_catalog_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -326,7 +415,7 @@ func (x *FindTerms) String() string {
 func (*FindTerms) ProtoMessage() {}
 
 func (x *FindTerms) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_catalog_proto_msgTypes[3]
+	mi := &file_internal_wire_catalog_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -339,7 +428,7 @@ func (x *FindTerms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindTerms.ProtoReflect.Descriptor instead.
 func (*FindTerms) Descriptor() ([]byte, []int) {
-	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{3}
+	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *FindTerms) GetTerms() []*Term {
@@ -351,15 +440,18 @@ func (x *FindTerms) GetTerms() []*Term {
 
 // CreateTerms numbers and stores those of the terms that are new, and answers with them all.
 type CreateTerms struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Terms         []*Term                `protobuf:"bytes,1,rep,name=terms,proto3" json:"terms,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Terms []*Term                `protobuf:"bytes,1,rep,name=terms,proto3" json:"terms,omitempty"`
+	// If set, new tags are drawn from this user's allowance.
+	LimitedUser   string `protobuf:"bytes,2,opt,name=limited_user,json=limitedUser,proto3" json:"limited_user,omitempty"`
+	NowUnixMs     int64  `protobuf:"varint,3,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateTerms) Reset() {
 	*x = CreateTerms{}
-	mi := &file_internal_wire_catalog_proto_msgTypes[4]
+	mi := &file_internal_wire_catalog_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -371,7 +463,7 @@ func (x *CreateTerms) String() string {
 func (*CreateTerms) ProtoMessage() {}
 
 func (x *CreateTerms) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_catalog_proto_msgTypes[4]
+	mi := &file_internal_wire_catalog_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -384,7 +476,7 @@ func (x *CreateTerms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTerms.ProtoReflect.Descriptor instead.
 func (*CreateTerms) Descriptor() ([]byte, []int) {
-	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{4}
+	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CreateTerms) GetTerms() []*Term {
@@ -394,21 +486,39 @@ func (x *CreateTerms) GetTerms() []*Term {
 	return nil
 }
 
+func (x *CreateTerms) GetLimitedUser() string {
+	if x != nil {
+		return x.LimitedUser
+	}
+	return ""
+}
+
+func (x *CreateTerms) GetNowUnixMs() int64 {
+	if x != nil {
+		return x.NowUnixMs
+	}
+	return 0
+}
+
 // ListTags lists tags in the order of their keys.
 type ListTags struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Namespace     uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	Prefix        string                 `protobuf:"bytes,2,opt,name=prefix,proto3" json:"prefix,omitempty"`
-	After         string                 `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
-	Limit         uint32                 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
-	Skip          uint64                 `protobuf:"varint,5,opt,name=skip,proto3" json:"skip,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Prefix    string                 `protobuf:"bytes,2,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	After     string                 `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	Limit     uint32                 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	Skip      uint64                 `protobuf:"varint,5,opt,name=skip,proto3" json:"skip,omitempty"`
+	// Lists a tag once for each synonym that has the prefix, too.
+	Synonyms bool `protobuf:"varint,6,opt,name=synonyms,proto3" json:"synonyms,omitempty"`
+	// TAG, unless namespaces are listed.
+	Kind          Term_Kind `protobuf:"varint,7,opt,name=kind,proto3,enum=tagshard.wire.Term_Kind" json:"kind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListTags) Reset() {
 	*x = ListTags{}
-	mi := &file_internal_wire_catalog_proto_msgTypes[5]
+	mi := &file_internal_wire_catalog_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -420,7 +530,7 @@ func (x *ListTags) String() string {
 func (*ListTags) ProtoMessage() {}
 
 func (x *ListTags) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_catalog_proto_msgTypes[5]
+	mi := &file_internal_wire_catalog_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -433,7 +543,7 @@ func (x *ListTags) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTags.ProtoReflect.Descriptor instead.
 func (*ListTags) Descriptor() ([]byte, []int) {
-	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{5}
+	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListTags) GetNamespace() uint32 {
@@ -471,6 +581,20 @@ func (x *ListTags) GetSkip() uint64 {
 	return 0
 }
 
+func (x *ListTags) GetSynonyms() bool {
+	if x != nil {
+		return x.Synonyms
+	}
+	return false
+}
+
+func (x *ListTags) GetKind() Term_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Term_TAG
+}
+
 // TakeOrdinals reserves the next ordinals of a namespace.
 type TakeOrdinals struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -482,7 +606,7 @@ type TakeOrdinals struct {
 
 func (x *TakeOrdinals) Reset() {
 	*x = TakeOrdinals{}
-	mi := &file_internal_wire_catalog_proto_msgTypes[6]
+	mi := &file_internal_wire_catalog_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -494,7 +618,7 @@ func (x *TakeOrdinals) String() string {
 func (*TakeOrdinals) ProtoMessage() {}
 
 func (x *TakeOrdinals) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_catalog_proto_msgTypes[6]
+	mi := &file_internal_wire_catalog_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -507,7 +631,7 @@ func (x *TakeOrdinals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeOrdinals.ProtoReflect.Descriptor instead.
 func (*TakeOrdinals) Descriptor() ([]byte, []int) {
-	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{6}
+	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TakeOrdinals) GetNamespace() uint32 {
@@ -534,7 +658,7 @@ type Layout_Group struct {
 
 func (x *Layout_Group) Reset() {
 	*x = Layout_Group{}
-	mi := &file_internal_wire_catalog_proto_msgTypes[7]
+	mi := &file_internal_wire_catalog_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -546,7 +670,7 @@ func (x *Layout_Group) String() string {
 func (*Layout_Group) ProtoMessage() {}
 
 func (x *Layout_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_catalog_proto_msgTypes[7]
+	mi := &file_internal_wire_catalog_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -590,7 +714,7 @@ const file_internal_wire_catalog_proto_rawDesc = "" +
 	"\x06owners\x18\x05 \x03(\rR\x06owners\x1a3\n" +
 	"\x05Group\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x1a\n" +
-	"\breplicas\x18\x02 \x03(\tR\breplicas\"\xa4\x02\n" +
+	"\breplicas\x18\x02 \x03(\tR\breplicas\"\xac\x03\n" +
 	"\x04Term\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\rR\tnamespace\x12,\n" +
@@ -600,24 +724,37 @@ const file_internal_wire_catalog_proto_rawDesc = "" +
 	"\x02id\x18\x06 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
 	"created_by\x18\a \x01(\tR\tcreatedBy\x12+\n" +
-	"\x12created_at_unix_ns\x18\b \x01(\x03R\x0fcreatedAtUnixNs\"6\n" +
+	"\x12created_at_unix_ns\x18\b \x01(\x03R\x0fcreatedAtUnixNs\x123\n" +
+	"\bsynonyms\x18\t \x03(\v2\x17.tagshard.wire.SpellingR\bsynonyms\x12\x16\n" +
+	"\x06merged\x18\n" +
+	" \x03(\rR\x06merged\x12\x18\n" +
+	"\aunswept\x18\v \x03(\rR\aunswept\x12\x1f\n" +
+	"\vmerged_into\x18\f \x01(\rR\n" +
+	"mergedInto\"6\n" +
 	"\x04Kind\x12\a\n" +
 	"\x03TAG\x10\x00\x12\v\n" +
 	"\aSERVICE\x10\x01\x12\t\n" +
 	"\x05SCOPE\x10\x02\x12\r\n" +
-	"\tNAMESPACE\x10\x03\"5\n" +
+	"\tNAMESPACE\x10\x03\"0\n" +
+	"\bSpelling\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\"5\n" +
 	"\x04Init\x12-\n" +
 	"\x06layout\x18\x01 \x01(\v2\x15.tagshard.wire.LayoutR\x06layout\"6\n" +
 	"\tFindTerms\x12)\n" +
-	"\x05terms\x18\x01 \x03(\v2\x13.tagshard.wire.TermR\x05terms\"8\n" +
+	"\x05terms\x18\x01 \x03(\v2\x13.tagshard.wire.TermR\x05terms\"{\n" +
 	"\vCreateTerms\x12)\n" +
-	"\x05terms\x18\x01 \x03(\v2\x13.tagshard.wire.TermR\x05terms\"\x80\x01\n" +
+	"\x05terms\x18\x01 \x03(\v2\x13.tagshard.wire.TermR\x05terms\x12!\n" +
+	"\flimited_user\x18\x02 \x01(\tR\vlimitedUser\x12\x1e\n" +
+	"\vnow_unix_ms\x18\x03 \x01(\x03R\tnowUnixMs\"\xca\x01\n" +
 	"\bListTags\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x16\n" +
 	"\x06prefix\x18\x02 \x01(\tR\x06prefix\x12\x14\n" +
 	"\x05after\x18\x03 \x01(\tR\x05after\x12\x14\n" +
 	"\x05limit\x18\x04 \x01(\rR\x05limit\x12\x12\n" +
-	"\x04skip\x18\x05 \x01(\x04R\x04skip\"B\n" +
+	"\x04skip\x18\x05 \x01(\x04R\x04skip\x12\x1a\n" +
+	"\bsynonyms\x18\x06 \x01(\bR\bsynonyms\x12,\n" +
+	"\x04kind\x18\a \x01(\x0e2\x18.tagshard.wire.Term.KindR\x04kind\"B\n" +
 	"\fTakeOrdinals\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05countB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
@@ -635,29 +772,32 @@ func file_internal_wire_catalog_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_wire_catalog_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_internal_wire_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_internal_wire_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_internal_wire_catalog_proto_goTypes = []any{
 	(Term_Kind)(0),       // 0: tagshard.wire.Term.Kind
 	(*Layout)(nil),       // 1: tagshard.wire.Layout
 	(*Term)(nil),         // 2: tagshard.wire.Term
-	(*Init)(nil),         // 3: tagshard.wire.Init
-	(*FindTerms)(nil),    // 4: tagshard.wire.FindTerms
-	(*CreateTerms)(nil),  // 5: tagshard.wire.CreateTerms
-	(*ListTags)(nil),     // 6: tagshard.wire.ListTags
-	(*TakeOrdinals)(nil), // 7: tagshard.wire.TakeOrdinals
-	(*Layout_Group)(nil), // 8: tagshard.wire.Layout.Group
+	(*Spelling)(nil),     // 3: tagshard.wire.Spelling
+	(*Init)(nil),         // 4: tagshard.wire.Init
+	(*FindTerms)(nil),    // 5: tagshard.wire.FindTerms
+	(*CreateTerms)(nil),  // 6: tagshard.wire.CreateTerms
+	(*ListTags)(nil),     // 7: tagshard.wire.ListTags
+	(*TakeOrdinals)(nil), // 8: tagshard.wire.TakeOrdinals
+	(*Layout_Group)(nil), // 9: tagshard.wire.Layout.Group
 }
 var file_internal_wire_catalog_proto_depIdxs = []int32{
-	8, // 0: tagshard.wire.Layout.groups:type_name -> tagshard.wire.Layout.Group
+	9, // 0: tagshard.wire.Layout.groups:type_name -> tagshard.wire.Layout.Group
 	0, // 1: tagshard.wire.Term.kind:type_name -> tagshard.wire.Term.Kind
-	1, // 2: tagshard.wire.Init.layout:type_name -> tagshard.wire.Layout
-	2, // 3: tagshard.wire.FindTerms.terms:type_name -> tagshard.wire.Term
-	2, // 4: tagshard.wire.CreateTerms.terms:type_name -> tagshard.wire.Term
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	3, // 2: tagshard.wire.Term.synonyms:type_name -> tagshard.wire.Spelling
+	1, // 3: tagshard.wire.Init.layout:type_name -> tagshard.wire.Layout
+	2, // 4: tagshard.wire.FindTerms.terms:type_name -> tagshard.wire.Term
+	2, // 5: tagshard.wire.CreateTerms.terms:type_name -> tagshard.wire.Term
+	0, // 6: tagshard.wire.ListTags.kind:type_name -> tagshard.wire.Term.Kind
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_catalog_proto_init() }
@@ -671,7 +811,7 @@ func file_internal_wire_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_catalog_proto_rawDesc), len(file_internal_wire_catalog_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

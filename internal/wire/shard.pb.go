@@ -35,6 +35,8 @@ const (
 	EditResult_TOO_MANY_TAGS EditResult_Outcome = 4
 	// A late copy of a request whose sender has moved on.
 	EditResult_ABANDONED EditResult_Outcome = 5
+	// The names were resolved before the slot's fence, and must be resolved again.
+	EditResult_FENCED EditResult_Outcome = 6
 )
 
 // Enum value maps for EditResult_Outcome.
@@ -46,6 +48,7 @@ var (
 		3: "VERSION_CONFLICT",
 		4: "TOO_MANY_TAGS",
 		5: "ABANDONED",
+		6: "FENCED",
 	}
 	EditResult_Outcome_value = map[string]int32{
 		"APPLIED":          0,
@@ -54,6 +57,7 @@ var (
 		"VERSION_CONFLICT": 3,
 		"TOO_MANY_TAGS":    4,
 		"ABANDONED":        5,
+		"FENCED":           6,
 	}
 )
 
@@ -81,7 +85,7 @@ func (x EditResult_Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EditResult_Outcome.Descriptor instead.
 func (EditResult_Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{4, 0}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{6, 0}
 }
 
 type Expr_Op int32
@@ -92,6 +96,8 @@ const (
 	// All of include, which is never empty, and none of exclude.
 	Expr_AND  Expr_Op = 1
 	Expr_TERM Expr_Op = 2
+	// Items that have tags, and none but the terms in include. Only a stripe can tell.
+	Expr_ONLY Expr_Op = 3
 )
 
 // Enum value maps for Expr_Op.
@@ -100,11 +106,13 @@ var (
 		0: "OR",
 		1: "AND",
 		2: "TERM",
+		3: "ONLY",
 	}
 	Expr_Op_value = map[string]int32{
 		"OR":   0,
 		"AND":  1,
 		"TERM": 2,
+		"ONLY": 3,
 	}
 )
 
@@ -132,7 +140,7 @@ func (x Expr_Op) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Expr_Op.Descriptor instead.
 func (Expr_Op) EnumDescriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{9, 0}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{11, 0}
 }
 
 // Adopt makes a group the owner of slots, unless it has seen a later epoch for them.
@@ -188,6 +196,120 @@ func (x *Adopt) GetEpoch() uint64 {
 	return 0
 }
 
+// Fence makes slots refuse writes whose names were resolved before a version of the dictionary.
+type Fence struct {
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	Slots             []byte                 `protobuf:"bytes,1,opt,name=slots,proto3" json:"slots,omitempty"`
+	DictionaryVersion uint64                 `protobuf:"varint,2,opt,name=dictionary_version,json=dictionaryVersion,proto3" json:"dictionary_version,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *Fence) Reset() {
+	*x = Fence{}
+	mi := &file_internal_wire_shard_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fence) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fence) ProtoMessage() {}
+
+func (x *Fence) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_shard_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fence.ProtoReflect.Descriptor instead.
+func (*Fence) Descriptor() ([]byte, []int) {
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Fence) GetSlots() []byte {
+	if x != nil {
+		return x.Slots
+	}
+	return nil
+}
+
+func (x *Fence) GetDictionaryVersion() uint64 {
+	if x != nil {
+		return x.DictionaryVersion
+	}
+	return 0
+}
+
+// ListItems returns the first ids, deleted ones included, that a namespace has in a slot.
+type ListItems struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Slot          uint32                 `protobuf:"varint,1,opt,name=slot,proto3" json:"slot,omitempty"`
+	Namespace     uint32                 `protobuf:"varint,2,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Limit         uint32                 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListItems) Reset() {
+	*x = ListItems{}
+	mi := &file_internal_wire_shard_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListItems) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListItems) ProtoMessage() {}
+
+func (x *ListItems) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_shard_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListItems.ProtoReflect.Descriptor instead.
+func (*ListItems) Descriptor() ([]byte, []int) {
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ListItems) GetSlot() uint32 {
+	if x != nil {
+		return x.Slot
+	}
+	return 0
+}
+
+func (x *ListItems) GetNamespace() uint32 {
+	if x != nil {
+		return x.Namespace
+	}
+	return 0
+}
+
+func (x *ListItems) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
 // Claim is a caller's idempotency key, bound to the first request that used it.
 type Claim struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -200,7 +322,7 @@ type Claim struct {
 
 func (x *Claim) Reset() {
 	*x = Claim{}
-	mi := &file_internal_wire_shard_proto_msgTypes[1]
+	mi := &file_internal_wire_shard_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -212,7 +334,7 @@ func (x *Claim) String() string {
 func (*Claim) ProtoMessage() {}
 
 func (x *Claim) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_shard_proto_msgTypes[1]
+	mi := &file_internal_wire_shard_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -225,7 +347,7 @@ func (x *Claim) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Claim.ProtoReflect.Descriptor instead.
 func (*Claim) Descriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{1}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Claim) GetKeyDigest() []byte {
@@ -271,13 +393,20 @@ type Edit struct {
 	IfVersion     *uint64       `protobuf:"varint,13,opt,name=if_version,json=ifVersion,proto3,oneof" json:"if_version,omitempty"`
 	SourceVersion *uint64       `protobuf:"varint,14,opt,name=source_version,json=sourceVersion,proto3,oneof" json:"source_version,omitempty"`
 	Imported      bool          `protobuf:"varint,15,opt,name=imported,proto3" json:"imported,omitempty"`
+	// Before all else, each of these tags becomes the one it stands for, or goes if that is zero.
+	Rewrites []*Edit_Rewrite `protobuf:"bytes,16,rep,name=rewrites,proto3" json:"rewrites,omitempty"`
+	// Takes this user off the item's taggings, or with remove_theirs removes those taggings.
+	EraseUser    string `protobuf:"bytes,17,opt,name=erase_user,json=eraseUser,proto3" json:"erase_user,omitempty"`
+	RemoveTheirs bool   `protobuf:"varint,18,opt,name=remove_theirs,json=removeTheirs,proto3" json:"remove_theirs,omitempty"`
+	// Removes every trace of the item, whose namespace is deleted.
+	Purge         bool `protobuf:"varint,19,opt,name=purge,proto3" json:"purge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Edit) Reset() {
 	*x = Edit{}
-	mi := &file_internal_wire_shard_proto_msgTypes[2]
+	mi := &file_internal_wire_shard_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -289,7 +418,7 @@ func (x *Edit) String() string {
 func (*Edit) ProtoMessage() {}
 
 func (x *Edit) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_shard_proto_msgTypes[2]
+	mi := &file_internal_wire_shard_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -302,7 +431,7 @@ func (x *Edit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edit.ProtoReflect.Descriptor instead.
 func (*Edit) Descriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{2}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Edit) GetPosition() uint32 {
@@ -410,6 +539,34 @@ func (x *Edit) GetImported() bool {
 	return false
 }
 
+func (x *Edit) GetRewrites() []*Edit_Rewrite {
+	if x != nil {
+		return x.Rewrites
+	}
+	return nil
+}
+
+func (x *Edit) GetEraseUser() string {
+	if x != nil {
+		return x.EraseUser
+	}
+	return ""
+}
+
+func (x *Edit) GetRemoveTheirs() bool {
+	if x != nil {
+		return x.RemoveTheirs
+	}
+	return false
+}
+
+func (x *Edit) GetPurge() bool {
+	if x != nil {
+		return x.Purge
+	}
+	return false
+}
+
 type WriteItems struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Namespace uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
@@ -419,15 +576,17 @@ type WriteItems struct {
 	Claim   *Claim         `protobuf:"bytes,4,opt,name=claim,proto3" json:"claim,omitempty"`
 	User    string         `protobuf:"bytes,5,opt,name=user,proto3" json:"user,omitempty"`
 	// Set by the leader, since a state machine has no clock.
-	NowUnixMs     int64 `protobuf:"varint,6,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
-	WantRecords   bool  `protobuf:"varint,7,opt,name=want_records,json=wantRecords,proto3" json:"want_records,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	NowUnixMs   int64 `protobuf:"varint,6,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
+	WantRecords bool  `protobuf:"varint,7,opt,name=want_records,json=wantRecords,proto3" json:"want_records,omitempty"`
+	// The names were resolved at this version of the dictionary, or a later one.
+	DictionaryVersion uint64 `protobuf:"varint,8,opt,name=dictionary_version,json=dictionaryVersion,proto3" json:"dictionary_version,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *WriteItems) Reset() {
 	*x = WriteItems{}
-	mi := &file_internal_wire_shard_proto_msgTypes[3]
+	mi := &file_internal_wire_shard_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -439,7 +598,7 @@ func (x *WriteItems) String() string {
 func (*WriteItems) ProtoMessage() {}
 
 func (x *WriteItems) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_shard_proto_msgTypes[3]
+	mi := &file_internal_wire_shard_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -452,7 +611,7 @@ func (x *WriteItems) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteItems.ProtoReflect.Descriptor instead.
 func (*WriteItems) Descriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{3}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *WriteItems) GetNamespace() uint32 {
@@ -504,20 +663,29 @@ func (x *WriteItems) GetWantRecords() bool {
 	return false
 }
 
+func (x *WriteItems) GetDictionaryVersion() uint64 {
+	if x != nil {
+		return x.DictionaryVersion
+	}
+	return 0
+}
+
 type EditResult struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Outcome EditResult_Outcome     `protobuf:"varint,1,opt,name=outcome,proto3,enum=tagshard.wire.EditResult_Outcome" json:"outcome,omitempty"`
 	Found   uint64                 `protobuf:"varint,2,opt,name=found,proto3" json:"found,omitempty"`
 	Record  []byte                 `protobuf:"bytes,3,opt,name=record,proto3" json:"record,omitempty"`
 	// The index includes the edit once the item slot's marks up to this one have passed both hops.
-	Sequence      uint64 `protobuf:"varint,4,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Sequence uint64 `protobuf:"varint,4,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	// Set by a trial that found the edit's receipt.
+	Replayed      bool `protobuf:"varint,5,opt,name=replayed,proto3" json:"replayed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EditResult) Reset() {
 	*x = EditResult{}
-	mi := &file_internal_wire_shard_proto_msgTypes[4]
+	mi := &file_internal_wire_shard_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -529,7 +697,7 @@ func (x *EditResult) String() string {
 func (*EditResult) ProtoMessage() {}
 
 func (x *EditResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_shard_proto_msgTypes[4]
+	mi := &file_internal_wire_shard_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -542,7 +710,7 @@ func (x *EditResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EditResult.ProtoReflect.Descriptor instead.
 func (*EditResult) Descriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{4}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *EditResult) GetOutcome() EditResult_Outcome {
@@ -573,6 +741,13 @@ func (x *EditResult) GetSequence() uint64 {
 	return 0
 }
 
+func (x *EditResult) GetReplayed() bool {
+	if x != nil {
+		return x.Replayed
+	}
+	return false
+}
+
 type ReadItems struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Namespace     uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
@@ -583,7 +758,7 @@ type ReadItems struct {
 
 func (x *ReadItems) Reset() {
 	*x = ReadItems{}
-	mi := &file_internal_wire_shard_proto_msgTypes[5]
+	mi := &file_internal_wire_shard_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -595,7 +770,7 @@ func (x *ReadItems) String() string {
 func (*ReadItems) ProtoMessage() {}
 
 func (x *ReadItems) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_shard_proto_msgTypes[5]
+	mi := &file_internal_wire_shard_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -608,7 +783,7 @@ func (x *ReadItems) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadItems.ProtoReflect.Descriptor instead.
 func (*ReadItems) Descriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{5}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ReadItems) GetNamespace() uint32 {
@@ -636,7 +811,7 @@ type Deliver struct {
 
 func (x *Deliver) Reset() {
 	*x = Deliver{}
-	mi := &file_internal_wire_shard_proto_msgTypes[6]
+	mi := &file_internal_wire_shard_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -648,7 +823,7 @@ func (x *Deliver) String() string {
 func (*Deliver) ProtoMessage() {}
 
 func (x *Deliver) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_shard_proto_msgTypes[6]
+	mi := &file_internal_wire_shard_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -661,7 +836,7 @@ func (x *Deliver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deliver.ProtoReflect.Descriptor instead.
 func (*Deliver) Descriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{6}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Deliver) GetCards() []byte {
@@ -690,7 +865,7 @@ type Acknowledge struct {
 
 func (x *Acknowledge) Reset() {
 	*x = Acknowledge{}
-	mi := &file_internal_wire_shard_proto_msgTypes[7]
+	mi := &file_internal_wire_shard_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -702,7 +877,7 @@ func (x *Acknowledge) String() string {
 func (*Acknowledge) ProtoMessage() {}
 
 func (x *Acknowledge) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_shard_proto_msgTypes[7]
+	mi := &file_internal_wire_shard_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -715,7 +890,7 @@ func (x *Acknowledge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Acknowledge.ProtoReflect.Descriptor instead.
 func (*Acknowledge) Descriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{7}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Acknowledge) GetSlots() []byte {
@@ -750,7 +925,7 @@ type Flush struct {
 
 func (x *Flush) Reset() {
 	*x = Flush{}
-	mi := &file_internal_wire_shard_proto_msgTypes[8]
+	mi := &file_internal_wire_shard_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +937,7 @@ func (x *Flush) String() string {
 func (*Flush) ProtoMessage() {}
 
 func (x *Flush) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_shard_proto_msgTypes[8]
+	mi := &file_internal_wire_shard_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +950,7 @@ func (x *Flush) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flush.ProtoReflect.Descriptor instead.
 func (*Flush) Descriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{8}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Flush) GetSlots() []byte {
@@ -805,7 +980,7 @@ type Expr struct {
 
 func (x *Expr) Reset() {
 	*x = Expr{}
-	mi := &file_internal_wire_shard_proto_msgTypes[9]
+	mi := &file_internal_wire_shard_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +992,7 @@ func (x *Expr) String() string {
 func (*Expr) ProtoMessage() {}
 
 func (x *Expr) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_shard_proto_msgTypes[9]
+	mi := &file_internal_wire_shard_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +1005,7 @@ func (x *Expr) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expr.ProtoReflect.Descriptor instead.
 func (*Expr) Descriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{9}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Expr) GetOp() Expr_Op {
@@ -871,7 +1046,7 @@ type ReadHomes struct {
 
 func (x *ReadHomes) Reset() {
 	*x = ReadHomes{}
-	mi := &file_internal_wire_shard_proto_msgTypes[10]
+	mi := &file_internal_wire_shard_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -883,7 +1058,7 @@ func (x *ReadHomes) String() string {
 func (*ReadHomes) ProtoMessage() {}
 
 func (x *ReadHomes) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_shard_proto_msgTypes[10]
+	mi := &file_internal_wire_shard_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,7 +1071,7 @@ func (x *ReadHomes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadHomes.ProtoReflect.Descriptor instead.
 func (*ReadHomes) Descriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{10}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ReadHomes) GetTerms() []uint32 {
@@ -935,7 +1110,7 @@ type SearchStripes struct {
 
 func (x *SearchStripes) Reset() {
 	*x = SearchStripes{}
-	mi := &file_internal_wire_shard_proto_msgTypes[11]
+	mi := &file_internal_wire_shard_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +1122,7 @@ func (x *SearchStripes) String() string {
 func (*SearchStripes) ProtoMessage() {}
 
 func (x *SearchStripes) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_shard_proto_msgTypes[11]
+	mi := &file_internal_wire_shard_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,7 +1135,7 @@ func (x *SearchStripes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchStripes.ProtoReflect.Descriptor instead.
 func (*SearchStripes) Descriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{11}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SearchStripes) GetNamespace() uint32 {
@@ -1036,7 +1211,7 @@ type Edit_Stamp struct {
 
 func (x *Edit_Stamp) Reset() {
 	*x = Edit_Stamp{}
-	mi := &file_internal_wire_shard_proto_msgTypes[12]
+	mi := &file_internal_wire_shard_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1048,7 +1223,7 @@ func (x *Edit_Stamp) String() string {
 func (*Edit_Stamp) ProtoMessage() {}
 
 func (x *Edit_Stamp) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_shard_proto_msgTypes[12]
+	mi := &file_internal_wire_shard_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1061,7 +1236,7 @@ func (x *Edit_Stamp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edit_Stamp.ProtoReflect.Descriptor instead.
 func (*Edit_Stamp) Descriptor() ([]byte, []int) {
-	return file_internal_wire_shard_proto_rawDescGZIP(), []int{2, 0}
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{4, 0}
 }
 
 func (x *Edit_Stamp) GetUser() string {
@@ -1078,6 +1253,58 @@ func (x *Edit_Stamp) GetAtUnixMs() int64 {
 	return 0
 }
 
+type Edit_Rewrite struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          uint32                 `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	To            uint32                 `protobuf:"varint,2,opt,name=to,proto3" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Edit_Rewrite) Reset() {
+	*x = Edit_Rewrite{}
+	mi := &file_internal_wire_shard_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Edit_Rewrite) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Edit_Rewrite) ProtoMessage() {}
+
+func (x *Edit_Rewrite) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_shard_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Edit_Rewrite.ProtoReflect.Descriptor instead.
+func (*Edit_Rewrite) Descriptor() ([]byte, []int) {
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{4, 1}
+}
+
+func (x *Edit_Rewrite) GetFrom() uint32 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Edit_Rewrite) GetTo() uint32 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
 var File_internal_wire_shard_proto protoreflect.FileDescriptor
 
 const file_internal_wire_shard_proto_rawDesc = "" +
@@ -1085,13 +1312,20 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"\x19internal/wire/shard.proto\x12\rtagshard.wire\x1a\x16internal/api/api.proto\"3\n" +
 	"\x05Adopt\x12\x14\n" +
 	"\x05slots\x18\x01 \x01(\fR\x05slots\x12\x14\n" +
-	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\"k\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\"L\n" +
+	"\x05Fence\x12\x14\n" +
+	"\x05slots\x18\x01 \x01(\fR\x05slots\x12-\n" +
+	"\x12dictionary_version\x18\x02 \x01(\x04R\x11dictionaryVersion\"S\n" +
+	"\tListItems\x12\x12\n" +
+	"\x04slot\x18\x01 \x01(\rR\x04slot\x12\x1c\n" +
+	"\tnamespace\x18\x02 \x01(\rR\tnamespace\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\"k\n" +
 	"\x05Claim\x12\x1d\n" +
 	"\n" +
 	"key_digest\x18\x01 \x01(\fR\tkeyDigest\x12%\n" +
 	"\x0erequest_digest\x18\x02 \x01(\fR\rrequestDigest\x12\x1c\n" +
 	"\n" +
-	"at_unix_ns\x18\x03 \x01(\x03R\batUnixNs\"\xb7\x04\n" +
+	"at_unix_ns\x18\x03 \x01(\x03R\batUnixNs\"\xf9\x05\n" +
 	"\x04Edit\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\rR\bposition\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
@@ -1109,18 +1343,26 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"\n" +
 	"if_version\x18\r \x01(\x04H\x03R\tifVersion\x88\x01\x01\x12*\n" +
 	"\x0esource_version\x18\x0e \x01(\x04H\x04R\rsourceVersion\x88\x01\x01\x12\x1a\n" +
-	"\bimported\x18\x0f \x01(\bR\bimported\x1a9\n" +
+	"\bimported\x18\x0f \x01(\bR\bimported\x127\n" +
+	"\brewrites\x18\x10 \x03(\v2\x1b.tagshard.wire.Edit.RewriteR\brewrites\x12\x1d\n" +
+	"\n" +
+	"erase_user\x18\x11 \x01(\tR\teraseUser\x12#\n" +
+	"\rremove_theirs\x18\x12 \x01(\bR\fremoveTheirs\x12\x14\n" +
+	"\x05purge\x18\x13 \x01(\bR\x05purge\x1a9\n" +
 	"\x05Stamp\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1c\n" +
 	"\n" +
-	"at_unix_ms\x18\x02 \x01(\x03R\batUnixMsB\n" +
+	"at_unix_ms\x18\x02 \x01(\x03R\batUnixMs\x1a-\n" +
+	"\aRewrite\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\rR\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\rR\x02toB\n" +
 	"\n" +
 	"\b_serviceB\b\n" +
 	"\x06_scopeB\n" +
 	"\n" +
 	"\b_snippetB\r\n" +
 	"\v_if_versionB\x11\n" +
-	"\x0f_source_version\"\x8a\x02\n" +
+	"\x0f_source_version\"\xb9\x02\n" +
 	"\n" +
 	"WriteItems\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12)\n" +
@@ -1129,20 +1371,24 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"\x05claim\x18\x04 \x01(\v2\x14.tagshard.wire.ClaimR\x05claim\x12\x12\n" +
 	"\x04user\x18\x05 \x01(\tR\x04user\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x06 \x01(\x03R\tnowUnixMs\x12!\n" +
-	"\fwant_records\x18\a \x01(\bR\vwantRecords\"\x83\x02\n" +
+	"\fwant_records\x18\a \x01(\bR\vwantRecords\x12-\n" +
+	"\x12dictionary_version\x18\b \x01(\x04R\x11dictionaryVersion\"\xab\x02\n" +
 	"\n" +
 	"EditResult\x12;\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2!.tagshard.wire.EditResult.OutcomeR\aoutcome\x12\x14\n" +
 	"\x05found\x18\x02 \x01(\x04R\x05found\x12\x16\n" +
 	"\x06record\x18\x03 \x01(\fR\x06record\x12\x1a\n" +
-	"\bsequence\x18\x04 \x01(\x04R\bsequence\"n\n" +
+	"\bsequence\x18\x04 \x01(\x04R\bsequence\x12\x1a\n" +
+	"\breplayed\x18\x05 \x01(\bR\breplayed\"z\n" +
 	"\aOutcome\x12\v\n" +
 	"\aAPPLIED\x10\x00\x12\v\n" +
 	"\aIGNORED\x10\x01\x12\x11\n" +
 	"\rNEEDS_ORDINAL\x10\x02\x12\x14\n" +
 	"\x10VERSION_CONFLICT\x10\x03\x12\x11\n" +
 	"\rTOO_MANY_TAGS\x10\x04\x12\r\n" +
-	"\tABANDONED\x10\x05\";\n" +
+	"\tABANDONED\x10\x05\x12\n" +
+	"\n" +
+	"\x06FENCED\x10\x06\";\n" +
 	"\tReadItems\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\"9\n" +
@@ -1155,16 +1401,17 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"\x0fchanges_through\x18\x03 \x03(\x04R\x0echangesThrough\"/\n" +
 	"\x05Flush\x12\x14\n" +
 	"\x05slots\x18\x01 \x01(\fR\x05slots\x12\x10\n" +
-	"\x03hop\x18\x02 \x01(\rR\x03hop\"\xc1\x01\n" +
+	"\x03hop\x18\x02 \x01(\rR\x03hop\"\xcb\x01\n" +
 	"\x04Expr\x12&\n" +
 	"\x02op\x18\x01 \x01(\x0e2\x16.tagshard.wire.Expr.OpR\x02op\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\rR\x04term\x12-\n" +
 	"\ainclude\x18\x03 \x03(\v2\x13.tagshard.wire.ExprR\ainclude\x12-\n" +
-	"\aexclude\x18\x04 \x03(\v2\x13.tagshard.wire.ExprR\aexclude\"\x1f\n" +
+	"\aexclude\x18\x04 \x03(\v2\x13.tagshard.wire.ExprR\aexclude\")\n" +
 	"\x02Op\x12\x06\n" +
 	"\x02OR\x10\x00\x12\a\n" +
 	"\x03AND\x10\x01\x12\b\n" +
-	"\x04TERM\x10\x02\"B\n" +
+	"\x04TERM\x10\x02\x12\b\n" +
+	"\x04ONLY\x10\x03\"B\n" +
 	"\tReadHomes\x12\x14\n" +
 	"\x05terms\x18\x01 \x03(\rR\x05terms\x12\x1f\n" +
 	"\vcounts_only\x18\x02 \x01(\bR\n" +
@@ -1193,40 +1440,44 @@ func file_internal_wire_shard_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_wire_shard_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_internal_wire_shard_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_internal_wire_shard_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_internal_wire_shard_proto_goTypes = []any{
 	(EditResult_Outcome)(0), // 0: tagshard.wire.EditResult.Outcome
 	(Expr_Op)(0),            // 1: tagshard.wire.Expr.Op
 	(*Adopt)(nil),           // 2: tagshard.wire.Adopt
-	(*Claim)(nil),           // 3: tagshard.wire.Claim
-	(*Edit)(nil),            // 4: tagshard.wire.Edit
-	(*WriteItems)(nil),      // 5: tagshard.wire.WriteItems
-	(*EditResult)(nil),      // 6: tagshard.wire.EditResult
-	(*ReadItems)(nil),       // 7: tagshard.wire.ReadItems
-	(*Deliver)(nil),         // 8: tagshard.wire.Deliver
-	(*Acknowledge)(nil),     // 9: tagshard.wire.Acknowledge
-	(*Flush)(nil),           // 10: tagshard.wire.Flush
-	(*Expr)(nil),            // 11: tagshard.wire.Expr
-	(*ReadHomes)(nil),       // 12: tagshard.wire.ReadHomes
-	(*SearchStripes)(nil),   // 13: tagshard.wire.SearchStripes
-	(*Edit_Stamp)(nil),      // 14: tagshard.wire.Edit.Stamp
-	(*api.RequestID)(nil),   // 15: tagshard.v1.RequestID
+	(*Fence)(nil),           // 3: tagshard.wire.Fence
+	(*ListItems)(nil),       // 4: tagshard.wire.ListItems
+	(*Claim)(nil),           // 5: tagshard.wire.Claim
+	(*Edit)(nil),            // 6: tagshard.wire.Edit
+	(*WriteItems)(nil),      // 7: tagshard.wire.WriteItems
+	(*EditResult)(nil),      // 8: tagshard.wire.EditResult
+	(*ReadItems)(nil),       // 9: tagshard.wire.ReadItems
+	(*Deliver)(nil),         // 10: tagshard.wire.Deliver
+	(*Acknowledge)(nil),     // 11: tagshard.wire.Acknowledge
+	(*Flush)(nil),           // 12: tagshard.wire.Flush
+	(*Expr)(nil),            // 13: tagshard.wire.Expr
+	(*ReadHomes)(nil),       // 14: tagshard.wire.ReadHomes
+	(*SearchStripes)(nil),   // 15: tagshard.wire.SearchStripes
+	(*Edit_Stamp)(nil),      // 16: tagshard.wire.Edit.Stamp
+	(*Edit_Rewrite)(nil),    // 17: tagshard.wire.Edit.Rewrite
+	(*api.RequestID)(nil),   // 18: tagshard.v1.RequestID
 }
 var file_internal_wire_shard_proto_depIdxs = []int32{
-	14, // 0: tagshard.wire.Edit.stamps:type_name -> tagshard.wire.Edit.Stamp
-	4,  // 1: tagshard.wire.WriteItems.edits:type_name -> tagshard.wire.Edit
-	15, // 2: tagshard.wire.WriteItems.request:type_name -> tagshard.v1.RequestID
-	3,  // 3: tagshard.wire.WriteItems.claim:type_name -> tagshard.wire.Claim
-	0,  // 4: tagshard.wire.EditResult.outcome:type_name -> tagshard.wire.EditResult.Outcome
-	1,  // 5: tagshard.wire.Expr.op:type_name -> tagshard.wire.Expr.Op
-	11, // 6: tagshard.wire.Expr.include:type_name -> tagshard.wire.Expr
-	11, // 7: tagshard.wire.Expr.exclude:type_name -> tagshard.wire.Expr
-	11, // 8: tagshard.wire.SearchStripes.expr:type_name -> tagshard.wire.Expr
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	16, // 0: tagshard.wire.Edit.stamps:type_name -> tagshard.wire.Edit.Stamp
+	17, // 1: tagshard.wire.Edit.rewrites:type_name -> tagshard.wire.Edit.Rewrite
+	6,  // 2: tagshard.wire.WriteItems.edits:type_name -> tagshard.wire.Edit
+	18, // 3: tagshard.wire.WriteItems.request:type_name -> tagshard.v1.RequestID
+	5,  // 4: tagshard.wire.WriteItems.claim:type_name -> tagshard.wire.Claim
+	0,  // 5: tagshard.wire.EditResult.outcome:type_name -> tagshard.wire.EditResult.Outcome
+	1,  // 6: tagshard.wire.Expr.op:type_name -> tagshard.wire.Expr.Op
+	13, // 7: tagshard.wire.Expr.include:type_name -> tagshard.wire.Expr
+	13, // 8: tagshard.wire.Expr.exclude:type_name -> tagshard.wire.Expr
+	13, // 9: tagshard.wire.SearchStripes.expr:type_name -> tagshard.wire.Expr
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_shard_proto_init() }
@@ -1234,14 +1485,14 @@ func file_internal_wire_shard_proto_init() {
 	if File_internal_wire_shard_proto != nil {
 		return
 	}
-	file_internal_wire_shard_proto_msgTypes[2].OneofWrappers = []any{}
+	file_internal_wire_shard_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_shard_proto_rawDesc), len(file_internal_wire_shard_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   13,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -51,5 +51,6 @@ func (l *Layout) SlotsOf(group uint32) place.Set {
 
 // AnyReplicaMayAnswer reports whether the request reads the index, and so needs no leader.
 func (r *Request) AnyReplicaMayAnswer() bool {
-	return r.GetReadHomes() != nil || r.GetSearchStripes() != nil
+	return r.GetReadHomes() != nil || r.GetSearchStripes() != nil ||
+		r.GetTally() != nil || r.GetSuggest() != nil || r.GetComplete() != nil
 }

@@ -7,6 +7,7 @@
 package wire
 
 import (
+	api "github.com/tagshard/tagshard/internal/api"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
@@ -99,10 +100,14 @@ type Command struct {
 	//	*Command_Claim
 	//	*Command_Adopt
 	//	*Command_Freeze
+	//	*Command_Fence
 	//	*Command_Init
 	//	*Command_CreateTerms
 	//	*Command_TakeOrdinals
 	//	*Command_ChangeKeys
+	//	*Command_Manage
+	//	*Command_UpdateJob
+	//	*Command_CleanTerms
 	Op            isCommand_Op `protobuf_oneof:"op"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -199,6 +204,15 @@ func (x *Command) GetFreeze() *Freeze {
 	return nil
 }
 
+func (x *Command) GetFence() *Fence {
+	if x != nil {
+		if x, ok := x.Op.(*Command_Fence); ok {
+			return x.Fence
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetInit() *Init {
 	if x != nil {
 		if x, ok := x.Op.(*Command_Init); ok {
@@ -235,6 +249,33 @@ func (x *Command) GetChangeKeys() *ChangeKeys {
 	return nil
 }
 
+func (x *Command) GetManage() *Manage {
+	if x != nil {
+		if x, ok := x.Op.(*Command_Manage); ok {
+			return x.Manage
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetUpdateJob() *UpdateJob {
+	if x != nil {
+		if x, ok := x.Op.(*Command_UpdateJob); ok {
+			return x.UpdateJob
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetCleanTerms() *CleanTerms {
+	if x != nil {
+		if x, ok := x.Op.(*Command_CleanTerms); ok {
+			return x.CleanTerms
+		}
+	}
+	return nil
+}
+
 type isCommand_Op interface {
 	isCommand_Op()
 }
@@ -263,6 +304,10 @@ type Command_Freeze struct {
 	Freeze *Freeze `protobuf:"bytes,6,opt,name=freeze,proto3,oneof"`
 }
 
+type Command_Fence struct {
+	Fence *Fence `protobuf:"bytes,7,opt,name=fence,proto3,oneof"`
+}
+
 type Command_Init struct {
 	Init *Init `protobuf:"bytes,10,opt,name=init,proto3,oneof"`
 }
@@ -279,6 +324,18 @@ type Command_ChangeKeys struct {
 	ChangeKeys *ChangeKeys `protobuf:"bytes,13,opt,name=change_keys,json=changeKeys,proto3,oneof"`
 }
 
+type Command_Manage struct {
+	Manage *Manage `protobuf:"bytes,14,opt,name=manage,proto3,oneof"`
+}
+
+type Command_UpdateJob struct {
+	UpdateJob *UpdateJob `protobuf:"bytes,15,opt,name=update_job,json=updateJob,proto3,oneof"`
+}
+
+type Command_CleanTerms struct {
+	CleanTerms *CleanTerms `protobuf:"bytes,16,opt,name=clean_terms,json=cleanTerms,proto3,oneof"`
+}
+
 func (*Command_WriteItems) isCommand_Op() {}
 
 func (*Command_Deliver) isCommand_Op() {}
@@ -291,6 +348,8 @@ func (*Command_Adopt) isCommand_Op() {}
 
 func (*Command_Freeze) isCommand_Op() {}
 
+func (*Command_Fence) isCommand_Op() {}
+
 func (*Command_Init) isCommand_Op() {}
 
 func (*Command_CreateTerms) isCommand_Op() {}
@@ -298,6 +357,12 @@ func (*Command_CreateTerms) isCommand_Op() {}
 func (*Command_TakeOrdinals) isCommand_Op() {}
 
 func (*Command_ChangeKeys) isCommand_Op() {}
+
+func (*Command_Manage) isCommand_Op() {}
+
+func (*Command_UpdateJob) isCommand_Op() {}
+
+func (*Command_CleanTerms) isCommand_Op() {}
 
 type Empty struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -355,6 +420,13 @@ type Request struct {
 	//	*Request_FindTerms
 	//	*Request_ListTags
 	//	*Request_ReadKeys
+	//	*Request_Poll
+	//	*Request_AwaitRouters
+	//	*Request_ReadJobs
+	//	*Request_ListItems
+	//	*Request_Tally
+	//	*Request_Suggest
+	//	*Request_Complete
 	//	*Request_Inspect
 	//	*Request_Found
 	//	*Request_DescribeNode
@@ -513,6 +585,69 @@ func (x *Request) GetReadKeys() *Empty {
 	return nil
 }
 
+func (x *Request) GetPoll() *Poll {
+	if x != nil {
+		if x, ok := x.Op.(*Request_Poll); ok {
+			return x.Poll
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetAwaitRouters() uint64 {
+	if x != nil {
+		if x, ok := x.Op.(*Request_AwaitRouters); ok {
+			return x.AwaitRouters
+		}
+	}
+	return 0
+}
+
+func (x *Request) GetReadJobs() *ReadJobs {
+	if x != nil {
+		if x, ok := x.Op.(*Request_ReadJobs); ok {
+			return x.ReadJobs
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetListItems() *ListItems {
+	if x != nil {
+		if x, ok := x.Op.(*Request_ListItems); ok {
+			return x.ListItems
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetTally() *Tally {
+	if x != nil {
+		if x, ok := x.Op.(*Request_Tally); ok {
+			return x.Tally
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetSuggest() *Suggest {
+	if x != nil {
+		if x, ok := x.Op.(*Request_Suggest); ok {
+			return x.Suggest
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetComplete() *Complete {
+	if x != nil {
+		if x, ok := x.Op.(*Request_Complete); ok {
+			return x.Complete
+		}
+	}
+	return nil
+}
+
 func (x *Request) GetInspect() *Inspect {
 	if x != nil {
 		if x, ok := x.Op.(*Request_Inspect); ok {
@@ -589,6 +724,35 @@ type Request_ReadKeys struct {
 	ReadKeys *Empty `protobuf:"bytes,13,opt,name=read_keys,json=readKeys,proto3,oneof"`
 }
 
+type Request_Poll struct {
+	Poll *Poll `protobuf:"bytes,14,opt,name=poll,proto3,oneof"`
+}
+
+type Request_AwaitRouters struct {
+	// Waits until no router can be using an older version of the dictionary.
+	AwaitRouters uint64 `protobuf:"varint,15,opt,name=await_routers,json=awaitRouters,proto3,oneof"`
+}
+
+type Request_ReadJobs struct {
+	ReadJobs *ReadJobs `protobuf:"bytes,16,opt,name=read_jobs,json=readJobs,proto3,oneof"`
+}
+
+type Request_ListItems struct {
+	ListItems *ListItems `protobuf:"bytes,30,opt,name=list_items,json=listItems,proto3,oneof"`
+}
+
+type Request_Tally struct {
+	Tally *Tally `protobuf:"bytes,31,opt,name=tally,proto3,oneof"`
+}
+
+type Request_Suggest struct {
+	Suggest *Suggest `protobuf:"bytes,32,opt,name=suggest,proto3,oneof"`
+}
+
+type Request_Complete struct {
+	Complete *Complete `protobuf:"bytes,33,opt,name=complete,proto3,oneof"`
+}
+
 type Request_Inspect struct {
 	// The rest are answered by the node that is asked, leader or not.
 	Inspect *Inspect `protobuf:"bytes,20,opt,name=inspect,proto3,oneof"`
@@ -625,6 +789,20 @@ func (*Request_ListTags) isRequest_Op() {}
 
 func (*Request_ReadKeys) isRequest_Op() {}
 
+func (*Request_Poll) isRequest_Op() {}
+
+func (*Request_AwaitRouters) isRequest_Op() {}
+
+func (*Request_ReadJobs) isRequest_Op() {}
+
+func (*Request_ListItems) isRequest_Op() {}
+
+func (*Request_Tally) isRequest_Op() {}
+
+func (*Request_Suggest) isRequest_Op() {}
+
+func (*Request_Complete) isRequest_Op() {}
+
 func (*Request_Inspect) isRequest_Op() {}
 
 func (*Request_Found) isRequest_Op() {}
@@ -649,7 +827,17 @@ type Reply struct {
 	Keys          *Keys       `protobuf:"bytes,9,opt,name=keys,proto3" json:"keys,omitempty"`
 	Inspection    *Inspection `protobuf:"bytes,10,opt,name=inspection,proto3" json:"inspection,omitempty"`
 	// With layout, the answer to describe_node.
-	Led           []*Leadership `protobuf:"bytes,11,rep,name=led,proto3" json:"led,omitempty"`
+	Led []*Leadership `protobuf:"bytes,11,rep,name=led,proto3" json:"led,omitempty"`
+	// The version of the dictionary, with every answer that comes from it.
+	DictionaryVersion uint64 `protobuf:"varint,12,opt,name=dictionary_version,json=dictionaryVersion,proto3" json:"dictionary_version,omitempty"`
+	// Those since a poll's version, unless the log no longer reaches back so far.
+	Changes []*Change `protobuf:"bytes,13,rep,name=changes,proto3" json:"changes,omitempty"`
+	Jobs    []*Job    `protobuf:"bytes,14,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// Why the catalog refused what a user asked for.
+	Problem       *api.Problem `protobuf:"bytes,15,opt,name=problem,proto3" json:"problem,omitempty"`
+	Tallies       *Tallies     `protobuf:"bytes,16,opt,name=tallies,proto3" json:"tallies,omitempty"`
+	Suggestions   *Suggestions `protobuf:"bytes,17,opt,name=suggestions,proto3" json:"suggestions,omitempty"`
+	Completions   *Completions `protobuf:"bytes,18,opt,name=completions,proto3" json:"completions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -757,6 +945,55 @@ func (x *Reply) GetInspection() *Inspection {
 func (x *Reply) GetLed() []*Leadership {
 	if x != nil {
 		return x.Led
+	}
+	return nil
+}
+
+func (x *Reply) GetDictionaryVersion() uint64 {
+	if x != nil {
+		return x.DictionaryVersion
+	}
+	return 0
+}
+
+func (x *Reply) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *Reply) GetJobs() []*Job {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *Reply) GetProblem() *api.Problem {
+	if x != nil {
+		return x.Problem
+	}
+	return nil
+}
+
+func (x *Reply) GetTallies() *Tallies {
+	if x != nil {
+		return x.Tallies
+	}
+	return nil
+}
+
+func (x *Reply) GetSuggestions() *Suggestions {
+	if x != nil {
+		return x.Suggestions
+	}
+	return nil
+}
+
+func (x *Reply) GetCompletions() *Completions {
+	if x != nil {
+		return x.Completions
 	}
 	return nil
 }
@@ -889,7 +1126,7 @@ var File_internal_wire_wire_proto protoreflect.FileDescriptor
 
 const file_internal_wire_wire_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/wire/wire.proto\x12\rtagshard.wire\x1a\x1binternal/wire/catalog.proto\x1a\x18internal/wire/keys.proto\x1a\x19internal/wire/shard.proto\x1a\x1ainternal/wire/verify.proto\"\xbc\x04\n" +
+	"\x18internal/wire/wire.proto\x12\rtagshard.wire\x1a\x16internal/api/api.proto\x1a\x1binternal/wire/catalog.proto\x1a\x1cinternal/wire/complete.proto\x1a\x18internal/wire/keys.proto\x1a\x1ainternal/wire/manage.proto\x1a\x19internal/wire/shard.proto\x1a\x1binternal/wire/suggest.proto\x1a\x19internal/wire/tally.proto\x1a\x1ainternal/wire/verify.proto\"\x94\x06\n" +
 	"\aCommand\x12<\n" +
 	"\vwrite_items\x18\x01 \x01(\v2\x19.tagshard.wire.WriteItemsH\x00R\n" +
 	"writeItems\x122\n" +
@@ -897,15 +1134,21 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\vacknowledge\x18\x03 \x01(\v2\x1a.tagshard.wire.AcknowledgeH\x00R\vacknowledge\x12,\n" +
 	"\x05claim\x18\x04 \x01(\v2\x14.tagshard.wire.ClaimH\x00R\x05claim\x12,\n" +
 	"\x05adopt\x18\x05 \x01(\v2\x14.tagshard.wire.AdoptH\x00R\x05adopt\x12/\n" +
-	"\x06freeze\x18\x06 \x01(\v2\x15.tagshard.wire.FreezeH\x00R\x06freeze\x12)\n" +
+	"\x06freeze\x18\x06 \x01(\v2\x15.tagshard.wire.FreezeH\x00R\x06freeze\x12,\n" +
+	"\x05fence\x18\a \x01(\v2\x14.tagshard.wire.FenceH\x00R\x05fence\x12)\n" +
 	"\x04init\x18\n" +
 	" \x01(\v2\x13.tagshard.wire.InitH\x00R\x04init\x12?\n" +
 	"\fcreate_terms\x18\v \x01(\v2\x1a.tagshard.wire.CreateTermsH\x00R\vcreateTerms\x12B\n" +
 	"\rtake_ordinals\x18\f \x01(\v2\x1b.tagshard.wire.TakeOrdinalsH\x00R\ftakeOrdinals\x12<\n" +
 	"\vchange_keys\x18\r \x01(\v2\x19.tagshard.wire.ChangeKeysH\x00R\n" +
-	"changeKeysB\x04\n" +
+	"changeKeys\x12/\n" +
+	"\x06manage\x18\x0e \x01(\v2\x15.tagshard.wire.ManageH\x00R\x06manage\x129\n" +
+	"\n" +
+	"update_job\x18\x0f \x01(\v2\x18.tagshard.wire.UpdateJobH\x00R\tupdateJob\x12<\n" +
+	"\vclean_terms\x18\x10 \x01(\v2\x19.tagshard.wire.CleanTermsH\x00R\n" +
+	"cleanTermsB\x04\n" +
 	"\x02op\"\a\n" +
-	"\x05Empty\"\xce\x06\n" +
+	"\x05Empty\"\xac\t\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\rR\x05group\x12\x1b\n" +
 	"\tmin_index\x18\x02 \x01(\x04R\bminIndex\x122\n" +
@@ -924,11 +1167,19 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\n" +
 	"find_terms\x18\v \x01(\v2\x18.tagshard.wire.FindTermsH\x00R\tfindTerms\x126\n" +
 	"\tlist_tags\x18\f \x01(\v2\x17.tagshard.wire.ListTagsH\x00R\blistTags\x123\n" +
-	"\tread_keys\x18\r \x01(\v2\x14.tagshard.wire.EmptyH\x00R\breadKeys\x122\n" +
+	"\tread_keys\x18\r \x01(\v2\x14.tagshard.wire.EmptyH\x00R\breadKeys\x12)\n" +
+	"\x04poll\x18\x0e \x01(\v2\x13.tagshard.wire.PollH\x00R\x04poll\x12%\n" +
+	"\rawait_routers\x18\x0f \x01(\x04H\x00R\fawaitRouters\x126\n" +
+	"\tread_jobs\x18\x10 \x01(\v2\x17.tagshard.wire.ReadJobsH\x00R\breadJobs\x129\n" +
+	"\n" +
+	"list_items\x18\x1e \x01(\v2\x18.tagshard.wire.ListItemsH\x00R\tlistItems\x12,\n" +
+	"\x05tally\x18\x1f \x01(\v2\x14.tagshard.wire.TallyH\x00R\x05tally\x122\n" +
+	"\asuggest\x18  \x01(\v2\x16.tagshard.wire.SuggestH\x00R\asuggest\x125\n" +
+	"\bcomplete\x18! \x01(\v2\x17.tagshard.wire.CompleteH\x00R\bcomplete\x122\n" +
 	"\ainspect\x18\x14 \x01(\v2\x16.tagshard.wire.InspectH\x00R\ainspect\x12-\n" +
 	"\x05found\x18\x15 \x01(\v2\x15.tagshard.wire.LayoutH\x00R\x05found\x12;\n" +
 	"\rdescribe_node\x18\x16 \x01(\v2\x14.tagshard.wire.EmptyH\x00R\fdescribeNodeB\x04\n" +
-	"\x02op\"\xbc\x03\n" +
+	"\x02op\"\xa2\x06\n" +
 	"\x05Reply\x12/\n" +
 	"\x05edits\x18\x01 \x03(\v2\x19.tagshard.wire.EditResultR\x05edits\x12\x12\n" +
 	"\x04rows\x18\x02 \x03(\fR\x04rows\x12\x18\n" +
@@ -943,7 +1194,14 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"inspection\x18\n" +
 	" \x01(\v2\x19.tagshard.wire.InspectionR\n" +
 	"inspection\x12+\n" +
-	"\x03led\x18\v \x03(\v2\x19.tagshard.wire.LeadershipR\x03led\"P\n" +
+	"\x03led\x18\v \x03(\v2\x19.tagshard.wire.LeadershipR\x03led\x12-\n" +
+	"\x12dictionary_version\x18\f \x01(\x04R\x11dictionaryVersion\x12/\n" +
+	"\achanges\x18\r \x03(\v2\x15.tagshard.wire.ChangeR\achanges\x12&\n" +
+	"\x04jobs\x18\x0e \x03(\v2\x12.tagshard.wire.JobR\x04jobs\x12.\n" +
+	"\aproblem\x18\x0f \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x120\n" +
+	"\atallies\x18\x10 \x01(\v2\x16.tagshard.wire.TalliesR\atallies\x12<\n" +
+	"\vsuggestions\x18\x11 \x01(\v2\x1a.tagshard.wire.SuggestionsR\vsuggestions\x12<\n" +
+	"\vcompletions\x18\x12 \x01(\v2\x1a.tagshard.wire.CompletionsR\vcompletions\"P\n" +
 	"\n" +
 	"Leadership\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\rR\x05group\x12\x12\n" +
@@ -992,22 +1250,38 @@ var file_internal_wire_wire_proto_goTypes = []any{
 	(*Claim)(nil),         // 10: tagshard.wire.Claim
 	(*Adopt)(nil),         // 11: tagshard.wire.Adopt
 	(*Freeze)(nil),        // 12: tagshard.wire.Freeze
-	(*Init)(nil),          // 13: tagshard.wire.Init
-	(*CreateTerms)(nil),   // 14: tagshard.wire.CreateTerms
-	(*TakeOrdinals)(nil),  // 15: tagshard.wire.TakeOrdinals
-	(*ChangeKeys)(nil),    // 16: tagshard.wire.ChangeKeys
-	(*ReadItems)(nil),     // 17: tagshard.wire.ReadItems
-	(*Flush)(nil),         // 18: tagshard.wire.Flush
-	(*ReadHomes)(nil),     // 19: tagshard.wire.ReadHomes
-	(*SearchStripes)(nil), // 20: tagshard.wire.SearchStripes
-	(*FindTerms)(nil),     // 21: tagshard.wire.FindTerms
-	(*ListTags)(nil),      // 22: tagshard.wire.ListTags
-	(*Inspect)(nil),       // 23: tagshard.wire.Inspect
-	(*Layout)(nil),        // 24: tagshard.wire.Layout
-	(*EditResult)(nil),    // 25: tagshard.wire.EditResult
-	(*Term)(nil),          // 26: tagshard.wire.Term
-	(*Keys)(nil),          // 27: tagshard.wire.Keys
-	(*Inspection)(nil),    // 28: tagshard.wire.Inspection
+	(*Fence)(nil),         // 13: tagshard.wire.Fence
+	(*Init)(nil),          // 14: tagshard.wire.Init
+	(*CreateTerms)(nil),   // 15: tagshard.wire.CreateTerms
+	(*TakeOrdinals)(nil),  // 16: tagshard.wire.TakeOrdinals
+	(*ChangeKeys)(nil),    // 17: tagshard.wire.ChangeKeys
+	(*Manage)(nil),        // 18: tagshard.wire.Manage
+	(*UpdateJob)(nil),     // 19: tagshard.wire.UpdateJob
+	(*CleanTerms)(nil),    // 20: tagshard.wire.CleanTerms
+	(*ReadItems)(nil),     // 21: tagshard.wire.ReadItems
+	(*Flush)(nil),         // 22: tagshard.wire.Flush
+	(*ReadHomes)(nil),     // 23: tagshard.wire.ReadHomes
+	(*SearchStripes)(nil), // 24: tagshard.wire.SearchStripes
+	(*FindTerms)(nil),     // 25: tagshard.wire.FindTerms
+	(*ListTags)(nil),      // 26: tagshard.wire.ListTags
+	(*Poll)(nil),          // 27: tagshard.wire.Poll
+	(*ReadJobs)(nil),      // 28: tagshard.wire.ReadJobs
+	(*ListItems)(nil),     // 29: tagshard.wire.ListItems
+	(*Tally)(nil),         // 30: tagshard.wire.Tally
+	(*Suggest)(nil),       // 31: tagshard.wire.Suggest
+	(*Complete)(nil),      // 32: tagshard.wire.Complete
+	(*Inspect)(nil),       // 33: tagshard.wire.Inspect
+	(*Layout)(nil),        // 34: tagshard.wire.Layout
+	(*EditResult)(nil),    // 35: tagshard.wire.EditResult
+	(*Term)(nil),          // 36: tagshard.wire.Term
+	(*Keys)(nil),          // 37: tagshard.wire.Keys
+	(*Inspection)(nil),    // 38: tagshard.wire.Inspection
+	(*Change)(nil),        // 39: tagshard.wire.Change
+	(*Job)(nil),           // 40: tagshard.wire.Job
+	(*api.Problem)(nil),   // 41: tagshard.v1.Problem
+	(*Tallies)(nil),       // 42: tagshard.wire.Tallies
+	(*Suggestions)(nil),   // 43: tagshard.wire.Suggestions
+	(*Completions)(nil),   // 44: tagshard.wire.Completions
 }
 var file_internal_wire_wire_proto_depIdxs = []int32{
 	7,  // 0: tagshard.wire.Command.write_items:type_name -> tagshard.wire.WriteItems
@@ -1016,37 +1290,53 @@ var file_internal_wire_wire_proto_depIdxs = []int32{
 	10, // 3: tagshard.wire.Command.claim:type_name -> tagshard.wire.Claim
 	11, // 4: tagshard.wire.Command.adopt:type_name -> tagshard.wire.Adopt
 	12, // 5: tagshard.wire.Command.freeze:type_name -> tagshard.wire.Freeze
-	13, // 6: tagshard.wire.Command.init:type_name -> tagshard.wire.Init
-	14, // 7: tagshard.wire.Command.create_terms:type_name -> tagshard.wire.CreateTerms
-	15, // 8: tagshard.wire.Command.take_ordinals:type_name -> tagshard.wire.TakeOrdinals
-	16, // 9: tagshard.wire.Command.change_keys:type_name -> tagshard.wire.ChangeKeys
-	1,  // 10: tagshard.wire.Request.command:type_name -> tagshard.wire.Command
-	17, // 11: tagshard.wire.Request.read_items:type_name -> tagshard.wire.ReadItems
-	7,  // 12: tagshard.wire.Request.try_items:type_name -> tagshard.wire.WriteItems
-	18, // 13: tagshard.wire.Request.flush:type_name -> tagshard.wire.Flush
-	2,  // 14: tagshard.wire.Request.barrier:type_name -> tagshard.wire.Empty
-	19, // 15: tagshard.wire.Request.read_homes:type_name -> tagshard.wire.ReadHomes
-	20, // 16: tagshard.wire.Request.search_stripes:type_name -> tagshard.wire.SearchStripes
-	2,  // 17: tagshard.wire.Request.read_layout:type_name -> tagshard.wire.Empty
-	21, // 18: tagshard.wire.Request.find_terms:type_name -> tagshard.wire.FindTerms
-	22, // 19: tagshard.wire.Request.list_tags:type_name -> tagshard.wire.ListTags
-	2,  // 20: tagshard.wire.Request.read_keys:type_name -> tagshard.wire.Empty
-	23, // 21: tagshard.wire.Request.inspect:type_name -> tagshard.wire.Inspect
-	24, // 22: tagshard.wire.Request.found:type_name -> tagshard.wire.Layout
-	2,  // 23: tagshard.wire.Request.describe_node:type_name -> tagshard.wire.Empty
-	25, // 24: tagshard.wire.Reply.edits:type_name -> tagshard.wire.EditResult
-	26, // 25: tagshard.wire.Reply.terms:type_name -> tagshard.wire.Term
-	24, // 26: tagshard.wire.Reply.layout:type_name -> tagshard.wire.Layout
-	10, // 27: tagshard.wire.Reply.claim:type_name -> tagshard.wire.Claim
-	27, // 28: tagshard.wire.Reply.keys:type_name -> tagshard.wire.Keys
-	28, // 29: tagshard.wire.Reply.inspection:type_name -> tagshard.wire.Inspection
-	5,  // 30: tagshard.wire.Reply.led:type_name -> tagshard.wire.Leadership
-	0,  // 31: tagshard.wire.Refusal.reason:type_name -> tagshard.wire.Refusal.Reason
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	13, // 6: tagshard.wire.Command.fence:type_name -> tagshard.wire.Fence
+	14, // 7: tagshard.wire.Command.init:type_name -> tagshard.wire.Init
+	15, // 8: tagshard.wire.Command.create_terms:type_name -> tagshard.wire.CreateTerms
+	16, // 9: tagshard.wire.Command.take_ordinals:type_name -> tagshard.wire.TakeOrdinals
+	17, // 10: tagshard.wire.Command.change_keys:type_name -> tagshard.wire.ChangeKeys
+	18, // 11: tagshard.wire.Command.manage:type_name -> tagshard.wire.Manage
+	19, // 12: tagshard.wire.Command.update_job:type_name -> tagshard.wire.UpdateJob
+	20, // 13: tagshard.wire.Command.clean_terms:type_name -> tagshard.wire.CleanTerms
+	1,  // 14: tagshard.wire.Request.command:type_name -> tagshard.wire.Command
+	21, // 15: tagshard.wire.Request.read_items:type_name -> tagshard.wire.ReadItems
+	7,  // 16: tagshard.wire.Request.try_items:type_name -> tagshard.wire.WriteItems
+	22, // 17: tagshard.wire.Request.flush:type_name -> tagshard.wire.Flush
+	2,  // 18: tagshard.wire.Request.barrier:type_name -> tagshard.wire.Empty
+	23, // 19: tagshard.wire.Request.read_homes:type_name -> tagshard.wire.ReadHomes
+	24, // 20: tagshard.wire.Request.search_stripes:type_name -> tagshard.wire.SearchStripes
+	2,  // 21: tagshard.wire.Request.read_layout:type_name -> tagshard.wire.Empty
+	25, // 22: tagshard.wire.Request.find_terms:type_name -> tagshard.wire.FindTerms
+	26, // 23: tagshard.wire.Request.list_tags:type_name -> tagshard.wire.ListTags
+	2,  // 24: tagshard.wire.Request.read_keys:type_name -> tagshard.wire.Empty
+	27, // 25: tagshard.wire.Request.poll:type_name -> tagshard.wire.Poll
+	28, // 26: tagshard.wire.Request.read_jobs:type_name -> tagshard.wire.ReadJobs
+	29, // 27: tagshard.wire.Request.list_items:type_name -> tagshard.wire.ListItems
+	30, // 28: tagshard.wire.Request.tally:type_name -> tagshard.wire.Tally
+	31, // 29: tagshard.wire.Request.suggest:type_name -> tagshard.wire.Suggest
+	32, // 30: tagshard.wire.Request.complete:type_name -> tagshard.wire.Complete
+	33, // 31: tagshard.wire.Request.inspect:type_name -> tagshard.wire.Inspect
+	34, // 32: tagshard.wire.Request.found:type_name -> tagshard.wire.Layout
+	2,  // 33: tagshard.wire.Request.describe_node:type_name -> tagshard.wire.Empty
+	35, // 34: tagshard.wire.Reply.edits:type_name -> tagshard.wire.EditResult
+	36, // 35: tagshard.wire.Reply.terms:type_name -> tagshard.wire.Term
+	34, // 36: tagshard.wire.Reply.layout:type_name -> tagshard.wire.Layout
+	10, // 37: tagshard.wire.Reply.claim:type_name -> tagshard.wire.Claim
+	37, // 38: tagshard.wire.Reply.keys:type_name -> tagshard.wire.Keys
+	38, // 39: tagshard.wire.Reply.inspection:type_name -> tagshard.wire.Inspection
+	5,  // 40: tagshard.wire.Reply.led:type_name -> tagshard.wire.Leadership
+	39, // 41: tagshard.wire.Reply.changes:type_name -> tagshard.wire.Change
+	40, // 42: tagshard.wire.Reply.jobs:type_name -> tagshard.wire.Job
+	41, // 43: tagshard.wire.Reply.problem:type_name -> tagshard.v1.Problem
+	42, // 44: tagshard.wire.Reply.tallies:type_name -> tagshard.wire.Tallies
+	43, // 45: tagshard.wire.Reply.suggestions:type_name -> tagshard.wire.Suggestions
+	44, // 46: tagshard.wire.Reply.completions:type_name -> tagshard.wire.Completions
+	0,  // 47: tagshard.wire.Refusal.reason:type_name -> tagshard.wire.Refusal.Reason
+	48, // [48:48] is the sub-list for method output_type
+	48, // [48:48] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_wire_proto_init() }
@@ -1055,8 +1345,12 @@ func file_internal_wire_wire_proto_init() {
 		return
 	}
 	file_internal_wire_catalog_proto_init()
+	file_internal_wire_complete_proto_init()
 	file_internal_wire_keys_proto_init()
+	file_internal_wire_manage_proto_init()
 	file_internal_wire_shard_proto_init()
+	file_internal_wire_suggest_proto_init()
+	file_internal_wire_tally_proto_init()
 	file_internal_wire_verify_proto_init()
 	file_internal_wire_wire_proto_msgTypes[0].OneofWrappers = []any{
 		(*Command_WriteItems)(nil),
@@ -1065,10 +1359,14 @@ func file_internal_wire_wire_proto_init() {
 		(*Command_Claim)(nil),
 		(*Command_Adopt)(nil),
 		(*Command_Freeze)(nil),
+		(*Command_Fence)(nil),
 		(*Command_Init)(nil),
 		(*Command_CreateTerms)(nil),
 		(*Command_TakeOrdinals)(nil),
 		(*Command_ChangeKeys)(nil),
+		(*Command_Manage)(nil),
+		(*Command_UpdateJob)(nil),
+		(*Command_CleanTerms)(nil),
 	}
 	file_internal_wire_wire_proto_msgTypes[2].OneofWrappers = []any{
 		(*Request_Command)(nil),
@@ -1082,6 +1380,13 @@ func file_internal_wire_wire_proto_init() {
 		(*Request_FindTerms)(nil),
 		(*Request_ListTags)(nil),
 		(*Request_ReadKeys)(nil),
+		(*Request_Poll)(nil),
+		(*Request_AwaitRouters)(nil),
+		(*Request_ReadJobs)(nil),
+		(*Request_ListItems)(nil),
+		(*Request_Tally)(nil),
+		(*Request_Suggest)(nil),
+		(*Request_Complete)(nil),
 		(*Request_Inspect)(nil),
 		(*Request_Found)(nil),
 		(*Request_DescribeNode)(nil),

@@ -15,11 +15,12 @@ import (
 // Homes holds the homes of a group's slots.
 type Homes struct {
 	homes *rows.Table[uint32, home]
+	drift drift
 }
 
 // New adds the home table to a store.
 func New(store *rows.Store) *Homes {
-	return &Homes{rows.NewTable(store, rows.Format[uint32, home]{
+	return &Homes{homes: rows.NewTable(store, rows.Format[uint32, home]{
 		AppendKey: func(dst []byte, term uint32) []byte { return rows.AppendKey(dst, place.Home(term), rows.Home, term) },
 		Append:    appendHome,
 		Decode:    decodeHome,
@@ -40,7 +41,11 @@ func (s *Homes) Store(marks []mark.Mark) {
 		}
 		s.homes.Warm(terms)
 		for _, change := range changes {
-			s.homes.Update(change.Term, func(h *home) { h.apply(change) })
+			s.homes.Update(change.Term, func(h *home) {
+				before := h.count()
+				h.apply(change)
+				s.drift.note(change.Term, before, h.count())
+			})
 		}
 	}
 }
