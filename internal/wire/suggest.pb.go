@@ -21,8 +21,67 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Suggest_Clue_Kind int32
+
+const (
+	Suggest_Clue_WORD Suggest_Clue_Kind = 0
+	Suggest_Clue_TAG  Suggest_Clue_Kind = 1
+	Suggest_Clue_USER Suggest_Clue_Kind = 2
+)
+
+// Enum value maps for Suggest_Clue_Kind.
+var (
+	Suggest_Clue_Kind_name = map[int32]string{
+		0: "WORD",
+		1: "TAG",
+		2: "USER",
+	}
+	Suggest_Clue_Kind_value = map[string]int32{
+		"WORD": 0,
+		"TAG":  1,
+		"USER": 2,
+	}
+)
+
+func (x Suggest_Clue_Kind) Enum() *Suggest_Clue_Kind {
+	p := new(Suggest_Clue_Kind)
+	*p = x
+	return p
+}
+
+func (x Suggest_Clue_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Suggest_Clue_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_wire_suggest_proto_enumTypes[0].Descriptor()
+}
+
+func (Suggest_Clue_Kind) Type() protoreflect.EnumType {
+	return &file_internal_wire_suggest_proto_enumTypes[0]
+}
+
+func (x Suggest_Clue_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Suggest_Clue_Kind.Descriptor instead.
+func (Suggest_Clue_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_internal_wire_suggest_proto_rawDescGZIP(), []int{0, 0, 0}
+}
+
+// Suggest asks what one stripe's tagged items say about some clues.
 type Suggest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Stripe    uint32                 `protobuf:"varint,2,opt,name=stripe,proto3" json:"stripe,omitempty"`
+	Clues     []*Suggest_Clue        `protobuf:"bytes,3,rep,name=clues,proto3" json:"clues,omitempty"`
+	// Tags to leave out of the answer, sorted.
+	Except []uint32 `protobuf:"varint,4,rep,packed,name=except,proto3" json:"except,omitempty"`
+	// Unless empty, the only tags to put in the answer, sorted.
+	Only []uint32 `protobuf:"varint,5,rep,packed,name=only,proto3" json:"only,omitempty"`
+	// Unless empty, the scopes of the only items that count, sorted.
+	Scopes        []uint32 `protobuf:"varint,6,rep,packed,name=scopes,proto3" json:"scopes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -57,8 +116,58 @@ func (*Suggest) Descriptor() ([]byte, []int) {
 	return file_internal_wire_suggest_proto_rawDescGZIP(), []int{0}
 }
 
+func (x *Suggest) GetNamespace() uint32 {
+	if x != nil {
+		return x.Namespace
+	}
+	return 0
+}
+
+func (x *Suggest) GetStripe() uint32 {
+	if x != nil {
+		return x.Stripe
+	}
+	return 0
+}
+
+func (x *Suggest) GetClues() []*Suggest_Clue {
+	if x != nil {
+		return x.Clues
+	}
+	return nil
+}
+
+func (x *Suggest) GetExcept() []uint32 {
+	if x != nil {
+		return x.Except
+	}
+	return nil
+}
+
+func (x *Suggest) GetOnly() []uint32 {
+	if x != nil {
+		return x.Only
+	}
+	return nil
+}
+
+func (x *Suggest) GetScopes() []uint32 {
+	if x != nil {
+		return x.Scopes
+	}
+	return nil
+}
+
+// Suggestions holds counts and no scores, so that stripes of any size add up.
 type Suggestions struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Items uint32                 `protobuf:"varint,1,opt,name=items,proto3" json:"items,omitempty"`
+	// In all the items together.
+	Words uint64 `protobuf:"varint,2,opt,name=words,proto3" json:"words,omitempty"`
+	// One for each clue.
+	Associations []*Suggestions_Association `protobuf:"bytes,3,rep,name=associations,proto3" json:"associations,omitempty"`
+	// The most alike first.
+	Neighbours    []*Suggestions_Neighbour `protobuf:"bytes,4,rep,name=neighbours,proto3" json:"neighbours,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -93,13 +202,254 @@ func (*Suggestions) Descriptor() ([]byte, []int) {
 	return file_internal_wire_suggest_proto_rawDescGZIP(), []int{1}
 }
 
+func (x *Suggestions) GetItems() uint32 {
+	if x != nil {
+		return x.Items
+	}
+	return 0
+}
+
+func (x *Suggestions) GetWords() uint64 {
+	if x != nil {
+		return x.Words
+	}
+	return 0
+}
+
+func (x *Suggestions) GetAssociations() []*Suggestions_Association {
+	if x != nil {
+		return x.Associations
+	}
+	return nil
+}
+
+func (x *Suggestions) GetNeighbours() []*Suggestions_Neighbour {
+	if x != nil {
+		return x.Neighbours
+	}
+	return nil
+}
+
+type Suggest_Clue struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          Suggest_Clue_Kind      `protobuf:"varint,1,opt,name=kind,proto3,enum=tagshard.wire.Suggest_Clue_Kind" json:"kind,omitempty"`
+	Hash          uint32                 `protobuf:"fixed32,2,opt,name=hash,proto3" json:"hash,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suggest_Clue) Reset() {
+	*x = Suggest_Clue{}
+	mi := &file_internal_wire_suggest_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suggest_Clue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suggest_Clue) ProtoMessage() {}
+
+func (x *Suggest_Clue) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_suggest_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suggest_Clue.ProtoReflect.Descriptor instead.
+func (*Suggest_Clue) Descriptor() ([]byte, []int) {
+	return file_internal_wire_suggest_proto_rawDescGZIP(), []int{0, 0}
+}
+
+func (x *Suggest_Clue) GetKind() Suggest_Clue_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Suggest_Clue_WORD
+}
+
+func (x *Suggest_Clue) GetHash() uint32 {
+	if x != nil {
+		return x.Hash
+	}
+	return 0
+}
+
+// Association says which tags go with a clue.
+type Suggestions_Association struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many items have the clue, and how many of those, the newest, were counted.
+	Items   uint32 `protobuf:"varint,1,opt,name=items,proto3" json:"items,omitempty"`
+	Sampled uint32 `protobuf:"varint,2,opt,name=sampled,proto3" json:"sampled,omitempty"`
+	// The commonest tags of the sample, and how many items have each.
+	Tags          []uint32 `protobuf:"varint,3,rep,packed,name=tags,proto3" json:"tags,omitempty"`
+	Counts        []uint32 `protobuf:"varint,4,rep,packed,name=counts,proto3" json:"counts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suggestions_Association) Reset() {
+	*x = Suggestions_Association{}
+	mi := &file_internal_wire_suggest_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suggestions_Association) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suggestions_Association) ProtoMessage() {}
+
+func (x *Suggestions_Association) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_suggest_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suggestions_Association.ProtoReflect.Descriptor instead.
+func (*Suggestions_Association) Descriptor() ([]byte, []int) {
+	return file_internal_wire_suggest_proto_rawDescGZIP(), []int{1, 0}
+}
+
+func (x *Suggestions_Association) GetItems() uint32 {
+	if x != nil {
+		return x.Items
+	}
+	return 0
+}
+
+func (x *Suggestions_Association) GetSampled() uint32 {
+	if x != nil {
+		return x.Sampled
+	}
+	return 0
+}
+
+func (x *Suggestions_Association) GetTags() []uint32 {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *Suggestions_Association) GetCounts() []uint32 {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+// Neighbour is an item that is much like the one described.
+type Suggestions_Neighbour struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Positions among the request's clues.
+	Shared        []uint32 `protobuf:"varint,1,rep,packed,name=shared,proto3" json:"shared,omitempty"`
+	Words         uint32   `protobuf:"varint,2,opt,name=words,proto3" json:"words,omitempty"`
+	Tags          []uint32 `protobuf:"varint,3,rep,packed,name=tags,proto3" json:"tags,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suggestions_Neighbour) Reset() {
+	*x = Suggestions_Neighbour{}
+	mi := &file_internal_wire_suggest_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suggestions_Neighbour) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suggestions_Neighbour) ProtoMessage() {}
+
+func (x *Suggestions_Neighbour) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_suggest_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suggestions_Neighbour.ProtoReflect.Descriptor instead.
+func (*Suggestions_Neighbour) Descriptor() ([]byte, []int) {
+	return file_internal_wire_suggest_proto_rawDescGZIP(), []int{1, 1}
+}
+
+func (x *Suggestions_Neighbour) GetShared() []uint32 {
+	if x != nil {
+		return x.Shared
+	}
+	return nil
+}
+
+func (x *Suggestions_Neighbour) GetWords() uint32 {
+	if x != nil {
+		return x.Words
+	}
+	return 0
+}
+
+func (x *Suggestions_Neighbour) GetTags() []uint32 {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
 var File_internal_wire_suggest_proto protoreflect.FileDescriptor
 
 const file_internal_wire_suggest_proto_rawDesc = "" +
 	"\n" +
-	"\x1binternal/wire/suggest.proto\x12\rtagshard.wire\"\t\n" +
-	"\aSuggest\"\r\n" +
-	"\vSuggestionsB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
+	"\x1binternal/wire/suggest.proto\x12\rtagshard.wire\"\xad\x02\n" +
+	"\aSuggest\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x16\n" +
+	"\x06stripe\x18\x02 \x01(\rR\x06stripe\x121\n" +
+	"\x05clues\x18\x03 \x03(\v2\x1b.tagshard.wire.Suggest.ClueR\x05clues\x12\x16\n" +
+	"\x06except\x18\x04 \x03(\rR\x06except\x12\x12\n" +
+	"\x04only\x18\x05 \x03(\rR\x04only\x12\x16\n" +
+	"\x06scopes\x18\x06 \x03(\rR\x06scopes\x1au\n" +
+	"\x04Clue\x124\n" +
+	"\x04kind\x18\x01 \x01(\x0e2 .tagshard.wire.Suggest.Clue.KindR\x04kind\x12\x12\n" +
+	"\x04hash\x18\x02 \x01(\aR\x04hash\"#\n" +
+	"\x04Kind\x12\b\n" +
+	"\x04WORD\x10\x00\x12\a\n" +
+	"\x03TAG\x10\x01\x12\b\n" +
+	"\x04USER\x10\x02\"\x85\x03\n" +
+	"\vSuggestions\x12\x14\n" +
+	"\x05items\x18\x01 \x01(\rR\x05items\x12\x14\n" +
+	"\x05words\x18\x02 \x01(\x04R\x05words\x12J\n" +
+	"\fassociations\x18\x03 \x03(\v2&.tagshard.wire.Suggestions.AssociationR\fassociations\x12D\n" +
+	"\n" +
+	"neighbours\x18\x04 \x03(\v2$.tagshard.wire.Suggestions.NeighbourR\n" +
+	"neighbours\x1ai\n" +
+	"\vAssociation\x12\x14\n" +
+	"\x05items\x18\x01 \x01(\rR\x05items\x12\x18\n" +
+	"\asampled\x18\x02 \x01(\rR\asampled\x12\x12\n" +
+	"\x04tags\x18\x03 \x03(\rR\x04tags\x12\x16\n" +
+	"\x06counts\x18\x04 \x03(\rR\x06counts\x1aM\n" +
+	"\tNeighbour\x12\x16\n" +
+	"\x06shared\x18\x01 \x03(\rR\x06shared\x12\x14\n" +
+	"\x05words\x18\x02 \x01(\rR\x05words\x12\x12\n" +
+	"\x04tags\x18\x03 \x03(\rR\x04tagsB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
 
 var (
 	file_internal_wire_suggest_proto_rawDescOnce sync.Once
@@ -113,17 +463,26 @@ func file_internal_wire_suggest_proto_rawDescGZIP() []byte {
 	return file_internal_wire_suggest_proto_rawDescData
 }
 
-var file_internal_wire_suggest_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_internal_wire_suggest_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_internal_wire_suggest_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_internal_wire_suggest_proto_goTypes = []any{
-	(*Suggest)(nil),     // 0: tagshard.wire.Suggest
-	(*Suggestions)(nil), // 1: tagshard.wire.Suggestions
+	(Suggest_Clue_Kind)(0),          // 0: tagshard.wire.Suggest.Clue.Kind
+	(*Suggest)(nil),                 // 1: tagshard.wire.Suggest
+	(*Suggestions)(nil),             // 2: tagshard.wire.Suggestions
+	(*Suggest_Clue)(nil),            // 3: tagshard.wire.Suggest.Clue
+	(*Suggestions_Association)(nil), // 4: tagshard.wire.Suggestions.Association
+	(*Suggestions_Neighbour)(nil),   // 5: tagshard.wire.Suggestions.Neighbour
 }
 var file_internal_wire_suggest_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	3, // 0: tagshard.wire.Suggest.clues:type_name -> tagshard.wire.Suggest.Clue
+	4, // 1: tagshard.wire.Suggestions.associations:type_name -> tagshard.wire.Suggestions.Association
+	5, // 2: tagshard.wire.Suggestions.neighbours:type_name -> tagshard.wire.Suggestions.Neighbour
+	0, // 3: tagshard.wire.Suggest.Clue.kind:type_name -> tagshard.wire.Suggest.Clue.Kind
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_suggest_proto_init() }
@@ -136,13 +495,14 @@ func file_internal_wire_suggest_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_suggest_proto_rawDesc), len(file_internal_wire_suggest_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   2,
+			NumEnums:      1,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_internal_wire_suggest_proto_goTypes,
 		DependencyIndexes: file_internal_wire_suggest_proto_depIdxs,
+		EnumInfos:         file_internal_wire_suggest_proto_enumTypes,
 		MessageInfos:      file_internal_wire_suggest_proto_msgTypes,
 	}.Build()
 	File_internal_wire_suggest_proto = out.File
