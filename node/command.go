@@ -48,7 +48,7 @@ func (r *replica) writeItems(ctx context.Context, write *wire.WriteItems) (*wire
 	}
 	ready := &wire.WriteItems{
 		Namespace: write.Namespace, Request: write.Request, Claim: write.Claim, User: write.User,
-		WantRecords: write.WantRecords, NowUnixMs: time.Now().UnixMilli(),
+		WantRecords: write.WantRecords, DictionaryVersion: write.DictionaryVersion, NowUnixMs: time.Now().UnixMilli(),
 	}
 	for i, edit := range write.Edits {
 		if reply.Edits[i] == nil {

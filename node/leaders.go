@@ -8,6 +8,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/internal/event"
+	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/wire"
 )
 
@@ -64,7 +65,7 @@ func (n *Node) handOver(ctx context.Context) {
 	}
 }
 
-// describe returns the node's layout, and its view of the groups that it leads.
+// describe returns the node's layout, its view of the groups that it leads and, with the catalog, how many jobs are running.
 func (n *Node) describe() *wire.Reply {
 	reply := &wire.Reply{Layout: n.cluster.Known()}
 	for group, r := range *n.replicas.Load() {
@@ -73,6 +74,9 @@ func (n *Node) describe() *wire.Reply {
 			continue
 		}
 		led := &wire.Leadership{Group: group, Term: status.Term, Current: []string{n.id}}
+		if group == place.Catalog {
+			reply.Number = uint64(len(n.catalog.RunningJobs()))
+		}
 		for id, follower := range status.Followers {
 			if follower.CaughtUp {
 				led.Current = append(led.Current, id)

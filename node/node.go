@@ -148,6 +148,8 @@ func (n *Node) host(group, stripeBits uint32) (*replica, error) {
 	if r.shard != nil {
 		r.relay = relay.New(group, r.shard, r.log, n.cluster, logger)
 		n.background.Go(func() { r.relay.Run(n.life) })
+	} else {
+		n.background.Go(func() { n.watchLeadership(n.life, r) })
 	}
 	replicas := maps.Clone(*n.replicas.Load())
 	replicas[group] = r

@@ -19,6 +19,10 @@ const catchUpWait = 50 * time.Millisecond
 func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
 	switch op := request.Op.(type) {
 	case *wire.Request_DescribeNode:
+		if !n.serving.TryRLock() {
+			return nil, n.stoppedRefusal()
+		}
+		defer n.serving.RUnlock()
 		return n.describe(), nil
 	case *wire.Request_Found:
 		layout, err := n.adopt(op.Found)
@@ -33,6 +37,8 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 			return n.inspect(ctx, r, request.GetInspect())
 		case request.GetCommand() != nil:
 			return r.command(ctx, request.GetCommand())
+		case request.GetPoll() != nil && r.shard == nil:
+			return n.poll(ctx, r, request.GetPoll())
 		case request.GetTally() != nil:
 			return r.tally(ctx, request)
 		case request.GetSuggest() != nil:
@@ -50,7 +56,7 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 		case err != nil || request.GetBarrier() != nil:
 			return &wire.Reply{Number: index}, err
 		case r.shard == nil:
-			return n.readCatalog(request)
+			return n.readCatalog(ctx, r, request)
 		default:
 			return r.readShard(ctx, request)
 		}
@@ -70,7 +76,7 @@ func (n *Node) ReadHomes(ctx context.Context, request *wire.Request) ([]wire.Hom
 // serve runs answer on a group's replica, keeps the node open meanwhile, and turns errors into refusals.
 func serve[T any](n *Node, group uint32, answer func(*replica) (T, error)) (none T, err error) {
 	if !n.serving.TryRLock() {
-		return none, wire.Refuse(wire.Refusal_UNAVAILABLE, "node %s has stopped", cluster.NameOf(n.id))
+		return none, n.stoppedRefusal()
 	}
 	defer n.serving.RUnlock()
 	r := (*n.replicas.Load())[group]
@@ -82,6 +88,10 @@ func serve[T any](n *Node, group uint32, answer func(*replica) (T, error)) (none
 		return none, r.refusal(err)
 	}
 	return answered, nil
+}
+
+func (n *Node) stoppedRefusal() error {
+	return wire.Refuse(wire.Refusal_UNAVAILABLE, "node %s has stopped", cluster.NameOf(n.id))
 }
 
 func (r *replica) refusal(err error) *wire.Refusal {
@@ -114,7 +124,7 @@ func (r *replica) catchUp(ctx context.Context, index uint64) error {
 	return r.log.AwaitApplied(ctx, index)
 }
 
-func (n *Node) readCatalog(request *wire.Request) (*wire.Reply, error) {
+func (n *Node) readCatalog(ctx context.Context, r *replica, request *wire.Request) (*wire.Reply, error) {
 	switch op := request.Op.(type) {
 	case *wire.Request_ReadLayout:
 		if layout := n.catalog.Layout(); layout != nil {
@@ -123,6 +133,10 @@ func (n *Node) readCatalog(request *wire.Request) (*wire.Reply, error) {
 		return nil, wire.Refuse(wire.Refusal_BUSY, "it is still being initialized")
 	case *wire.Request_ReadKeys:
 		return &wire.Reply{Keys: n.catalog.Keys()}, nil
+	case *wire.Request_AwaitRouters:
+		return n.awaitRouters(ctx, r, op.AwaitRouters)
+	case *wire.Request_ReadJobs:
+		return n.readJobs(ctx, op.ReadJobs), nil
 	case *wire.Request_FindTerms:
 		return n.catalog.FindTerms(op.FindTerms), nil
 	case *wire.Request_ListTags:
@@ -136,6 +150,8 @@ func (r *replica) readShard(ctx context.Context, request *wire.Request) (*wire.R
 	switch op := request.Op.(type) {
 	case *wire.Request_ReadItems:
 		return r.shard.ReadItems(op.ReadItems)
+	case *wire.Request_ListItems:
+		return r.shard.ListItems(op.ListItems)
 	case *wire.Request_TryItems:
 		return r.shard.TryItems(op.TryItems)
 	case *wire.Request_Flush:

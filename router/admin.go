@@ -99,6 +99,7 @@ func (r *Router) Status(ctx context.Context) (*api.ClusterStatus, error) {
 	}
 	layout := r.cluster.Known()
 	status := &api.ClusterStatus{Initialized: layout != nil, Healthy: layout != nil, Nodes: r.describeNodes(layout, descriptions)}
+	status.JobsRunning = int64(descriptions[leaders[place.Catalog]].GetNumber())
 	for _, group := range layout.GetGroups() {
 		described := &api.ClusterStatus_Group{
 			Id: group.Id, Leader: cluster.NameOf(leaders[group.Id]), Term: leadership[group.Id].GetTerm(),

@@ -14,9 +14,10 @@ import (
 // change is one item's write on its way from names to a result.
 type change struct {
 	// edit lacks its terms until the names below are resolved.
-	edit           wire.Edit
-	add, remove    []tagname.Name
-	service, scope *string
+	edit              wire.Edit
+	add, remove       []tagname.Name
+	addIDs, removeIDs []string
+	service, scope    *string
 
 	// A change is pending until it has one of these.
 	invalid error
@@ -24,6 +25,13 @@ type change struct {
 }
 
 func (c *change) pending() bool { return c.invalid == nil && c.result == nil }
+
+// rewrite makes the edit first replace numbers that an item may still hold, so that it sees the item as readers do.
+func (c *change) rewrite(unswept []uint32, to uint32) {
+	for _, from := range unswept {
+		c.edit.Rewrites = append(c.edit.Rewrites, &wire.Edit_Rewrite{From: from, To: to})
+	}
+}
 
 // parseChange checks a write by itself. A bad one yields a change that is invalid.
 func parseChange(write *api.ItemWrite) *change {
@@ -44,8 +52,13 @@ func parseChange(write *api.ItemWrite) *change {
 }
 
 func (c *change) parseTags(write *api.ItemWrite) (err error) {
-	edits := len(write.Add) > 0 || len(write.Remove) > 0 || write.RemoveTagId != nil
+	if c.addIDs = write.AddTagIds; write.RemoveTagId != nil {
+		c.removeIDs = []string{*write.RemoveTagId}
+	}
+	edits := len(write.Add)+len(write.Remove)+len(c.addIDs)+len(c.removeIDs) > 0
 	switch {
+	case len(c.addIDs) > limits.TagsPerItem:
+		return tooManyTags(write.ContentId, uint64(len(c.addIDs)))
 	case write.Delete && (edits || c.edit.Replace || c.edit.Create):
 		return problem.New(problem.InvalidRequest, "a write that deletes an item cannot also change it")
 	case c.edit.Replace && edits:

@@ -13,8 +13,8 @@ import (
 	"github.com/tagshard/tagshard/internal/record"
 )
 
-// exportCards is how many cards an export reads at a time. It is small because a card can take 300 KiB.
-const exportCards = 128
+// cardsPerBatch is how many whole cards are read at a time. It is small because a card can take 300 KiB.
+const cardsPerBatch = 128
 
 // Export writes the namespace's items as JSON Lines, oldest first. It holds every
 // write acknowledged before it began, and each item at one version.
@@ -23,16 +23,9 @@ func (r *Router) Export(ctx context.Context, caller Caller, output io.Writer) er
 	if s == nil {
 		return explain(err)
 	}
-	items, rows := s.homes.Items(s.expr.Term).ManyIterator(), jsonl.NewWriter(output)
-	for {
-		ordinals := make([]uint32, exportCards)
-		if ordinals = ordinals[:items.NextMany(ordinals)]; len(ordinals) == 0 {
-			break
-		}
-		slices.Reverse(ordinals)
-		if err := s.exportItems(ctx, rows, ordinals); err != nil {
-			return explain(err)
-		}
+	rows := jsonl.NewWriter(output)
+	if err := s.eachBatch(ctx, 0, func(cards [][]byte, _ uint32) error { return s.exportCards(ctx, rows, cards) }); err != nil {
+		return explain(err)
 	}
 	return explain(rows.Flush())
 }
@@ -56,18 +49,32 @@ func (r *Router) scanAll(ctx context.Context, caller Caller) (*scan, error) {
 	return s, nil
 }
 
-func (s *scan) exportItems(ctx context.Context, rows *jsonl.Writer, ordinals []uint32) error {
-	if err := ctx.Err(); err != nil {
-		return err
+// eachBatch passes on the whole cards of a scan of one term, oldest first, from after
+// an ordinal. With each batch comes the last ordinal that it covers.
+func (s *scan) eachBatch(ctx context.Context, after uint32, use func(cards [][]byte, last uint32) error) error {
+	items := s.homes.Items(s.expr.Term).Iterator()
+	for items.AdvanceIfNeeded(after + 1); items.HasNext() && ctx.Err() == nil; {
+		ordinals := make([]uint32, 0, cardsPerBatch)
+		for items.HasNext() && len(ordinals) < cardsPerBatch {
+			ordinals = append(ordinals, items.Next())
+		}
+		slices.Reverse(ordinals)
+		cards, err := step(ctx, func(ctx context.Context) ([][]byte, error) { return s.checkCards(ctx, ordinals, true) })
+		if slices.Reverse(cards); err == nil {
+			err = use(cards, ordinals[0])
+		}
+		if err != nil {
+			return err
+		}
 	}
+	return ctx.Err()
+}
+
+func (s *scan) exportCards(ctx context.Context, rows *jsonl.Writer, cards [][]byte) error {
 	step, cancel := context.WithTimeout(ctx, limits.IndexLag)
 	defer cancel()
-	cards, err := s.checkCards(step, ordinals, true)
-	if err != nil {
-		return err
-	}
 	var lines []jsonl.Row
-	for _, card := range slices.Backward(cards) {
+	for _, card := range cards {
 		item, stored, err := s.describeCard(step, card)
 		if err != nil {
 			return err

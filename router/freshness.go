@@ -60,10 +60,13 @@ type index struct {
 	exact bool
 }
 
-// openIndex waits until the index is as fresh as the caller asks.
+// openIndex waits until the index is as fresh as the caller asks, and as the dictionary.
 func (r *Router) openIndex(ctx context.Context, caller Caller, namespace uint32, freshness *api.Freshness) (*index, error) {
+	if _, err := r.terms.Version(ctx); err != nil {
+		return nil, err
+	}
 	x := &index{Router: r, namespace: namespace, exact: freshness.GetStrong() || freshness.GetToken() != ""}
-	round, token := caller.Session.needs(r.watermarks), &watermark.Token{}
+	round, token := max(caller.Session.needs(r.watermarks), r.sweptRound.Load()), &watermark.Token{}
 	if text := freshness.GetToken(); text != "" {
 		layout, err := r.cluster.Layout(ctx)
 		if err != nil {

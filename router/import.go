@@ -42,6 +42,7 @@ func (r *Router) Import(ctx context.Context, caller Caller, input io.Reader) (*a
 	if err != nil {
 		return nil, err
 	}
+	w.exempt = true
 	summary, rows := &api.ImportSummary{}, jsonl.NewReader(input)
 	for current := readBlock(rows); ; {
 		// Blocks are written in turn, which keeps the order. The next is parsed meanwhile.

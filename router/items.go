@@ -2,6 +2,7 @@ package router
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/cluster"
@@ -96,7 +97,7 @@ func pick[T any](all []T, positions []int) []T {
 	return picked
 }
 
-// describe decodes a record, and gives its terms their names.
+// describe decodes a record, and gives its terms their names. The tags are as a sweep would leave them.
 func (r *Router) describe(ctx context.Context, id string, encoded []byte) (*api.Item, record.Record, error) {
 	stored := record.Record{Tags: make([]record.Tagging, 0, min(len(encoded)/4, 8))}
 	if err := stored.Decode(encoded); err != nil {
@@ -112,10 +113,18 @@ func (r *Router) describe(ctx context.Context, id string, encoded []byte) (*api.
 	}
 	item := &api.Item{
 		ContentId: id, Exists: stored.Exists, Version: stored.Version, Snippet: stored.Snippet,
-		Service: terms[0].GetKey(), Scope: terms[1].GetKey(), Tags: make([]*api.TagRef, len(stored.Tags)),
+		Service: terms[0].GetKey(), Scope: terms[1].GetKey(), Tags: make([]*api.TagRef, 0, len(stored.Tags)),
 	}
+	shown, merged := stored.Tags[:0], false
 	for i, tag := range terms[2:] {
-		item.Tags[i] = &tag.Ref
+		tagging := stored.Tags[i]
+		merged = merged || tag.GetNumber() != tagging.Term
+		if tag == nil || merged && slices.ContainsFunc(shown, func(other record.Tagging) bool { return other.Term == tag.Number }) {
+			continue
+		}
+		tagging.Term = tag.Number
+		shown, item.Tags = append(shown, tagging), append(item.Tags, &tag.Ref)
 	}
+	stored.Tags = shown
 	return item, stored, nil
 }

@@ -1,7 +1,9 @@
 package router
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/tagshard/tagshard/internal/api"
@@ -24,6 +26,10 @@ type plan struct {
 	open bool
 	// negates says that a tag left out of expr could make an item match.
 	negates bool
+	// unswept says that a sweep may be moving items between the terms of expr.
+	unswept bool
+	// version is that of the dictionary, from before the names were resolved.
+	version uint64
 }
 
 // planner makes a plan. It walks the search twice in the same order: to list the
@@ -47,6 +53,9 @@ func (r *Router) makePlan(ctx context.Context, namespace uint32, search *api.Sea
 		return plan{}, err
 	}
 	p := planner{Router: r, Builder: match.Builder{All: record.AllTerm(namespace)}, namespace: namespace, termsLeft: limits.QueryTerms}
+	if p.version, err = r.terms.Version(ctx); err != nil {
+		return plan{}, err
+	}
 	if err := p.listNames(tree, search); err != nil {
 		return plan{}, err
 	}
@@ -137,11 +146,56 @@ func (p *planner) unknownNames() (unknown []string) {
 	return unknown
 }
 
+var nothing = match.Term(0)
+
+// tagExpr matches the items that have a tag, under its own number or one not yet swept.
+func tagExpr(tag *wire.Term) *wire.Expr {
+	if len(tag.Unswept) == 0 {
+		return match.Term(tag.Number)
+	}
+	either := &wire.Expr{Op: wire.Expr_OR, Include: []*wire.Expr{match.Term(tag.Number)}}
+	for _, number := range tag.Unswept {
+		either.Include = append(either.Include, match.Term(number))
+	}
+	return either
+}
+
+func (p *planner) tag(tag *wire.Term) *wire.Expr {
+	p.unswept = p.unswept || len(tag.Unswept) > 0
+	return tagExpr(tag)
+}
+
+// anyTag matches the items that have a tag, other than a deleted one that is not yet swept.
+func (p *planner) anyTag(ctx context.Context) (*wire.Expr, error) {
+	unswept, err := p.terms.Unswept(ctx, p.namespace)
+	untagged, deleted := match.Term(record.UntaggedTerm(p.namespace)), &wire.Expr{Op: wire.Expr_ONLY}
+	for _, number := range slices.Sorted(maps.Keys(unswept)) {
+		if unswept[number] == 0 {
+			deleted.Include = append(deleted.Include, match.Term(number))
+		}
+	}
+	if len(deleted.Include) > 0 {
+		untagged, p.unswept = p.Or(untagged, deleted), true
+	}
+	return p.Not(untagged), cmp.Or(err, p.spend(1))
+}
+
+// scopeFilter matches the items in some scopes. It is nil if they are absent.
+func (x *index) scopeFilter(ctx context.Context, scopes *api.Strings) (*wire.Expr, error) {
+	if scopes == nil {
+		return nil, nil
+	}
+	scoped, err := x.makePlan(ctx, x.namespace, &api.Search{Scopes: scopes})
+	return scoped.expr, err
+}
+
 // next returns the terms of the next names listed.
 func (p *planner) next(count int) []*wire.Expr {
 	terms := make([]*wire.Expr, count)
 	for i := range terms {
-		terms[i] = match.Term(p.entries[i].GetNumber())
+		if terms[i] = nothing; p.entries[i] != nil {
+			terms[i] = p.tag(p.entries[i].Term)
+		}
 	}
 	p.entries = p.entries[count:]
 	return terms
@@ -174,7 +228,19 @@ func (p *planner) build(ctx context.Context, tree *query.Node, search *api.Searc
 		if err != nil {
 			return nil, err
 		}
-		parts, p.tagName = append(parts, match.Term(tag.Number)), tag.Name
+		parts, p.tagName = append(parts, p.tag(tag.Term)), tag.Name
+	}
+	if err := p.spend(len(search.AllTagIds)); err != nil {
+		return nil, err
+	}
+	for _, id := range search.AllTagIds {
+		tag, err := p.tagWithID(ctx, p.namespace, id)
+		if err != nil && problem.From(err).Code == problem.NotFound {
+			return nothing, nil
+		} else if err != nil {
+			return nil, err
+		}
+		parts = append(parts, p.tag(tag.Term))
 	}
 	return p.And(parts...), nil
 }
@@ -194,7 +260,7 @@ func (p *planner) buildTree(ctx context.Context, node *query.Node) (*wire.Expr, 
 		p.open = true
 		return p.expand(ctx, node.Text)
 	case query.AnyTag:
-		return p.Not(match.Term(record.UntaggedTerm(p.namespace))), p.spend(1)
+		return p.anyTag(ctx)
 	case query.Not:
 		p.negates = true
 		return p.Not(parts[0]), nil
@@ -205,19 +271,19 @@ func (p *planner) buildTree(ctx context.Context, node *query.Node) (*wire.Expr, 
 	}
 }
 
-// expand returns the OR of every tag with a prefix.
+// expand returns the OR of every tag whose name, or a synonym, has a prefix.
 func (p *planner) expand(ctx context.Context, raw string) (*wire.Expr, error) {
 	prefix, err := tagname.Prefix(raw)
 	if err != nil {
 		return nil, err
 	}
-	tags, err := p.terms.ListTags(ctx, &wire.ListTags{Namespace: p.namespace, Prefix: prefix, Limit: uint32(p.termsLeft) + 1})
+	tags, err := p.terms.ListTags(ctx, &wire.ListTags{Namespace: p.namespace, Prefix: prefix, Synonyms: true, Limit: uint32(p.termsLeft) + 1})
 	if err != nil {
 		return nil, err
 	}
 	parts := make([]*wire.Expr, len(tags))
 	for i, tag := range tags {
-		parts[i] = match.Term(tag.Number)
+		parts[i] = p.tag(tag)
 	}
 	return p.Or(parts...), p.spend(max(len(tags), 1))
 }

@@ -3,6 +3,7 @@ package router
 import (
 	"context"
 
+	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/term"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/router/dictionary"
@@ -20,6 +21,9 @@ type use struct {
 // A write that will be refused creates none.
 func (w *writer) resolve(ctx context.Context, changes []*change) error {
 	keys, uses := w.listUses(changes)
+	if err := w.resolveIDs(ctx, changes); err != nil {
+		return err
+	}
 	entries, err := w.terms.Find(ctx, keys)
 	if err != nil {
 		return err
@@ -27,6 +31,9 @@ func (w *writer) resolve(ctx context.Context, changes []*change) error {
 	var unknown []int
 	var placeholders map[dictionary.Key]uint32
 	for i, entry := range entries {
+		if entry != nil && len(entry.Unswept) > 0 {
+			uses[i].change.rewrite(entry.Unswept, entry.Number)
+		}
 		if *uses[i].number = entry.GetNumber(); entry != nil || uses[i].removal {
 			continue
 		}
@@ -47,6 +54,49 @@ func (w *writer) resolve(ctx context.Context, changes []*change) error {
 	return w.createTerms(ctx, keys, uses, unknown)
 }
 
+// resolveIDs adds the tags that changes name by id. There is room for them, so the places for other terms do not move.
+func (w *writer) resolveIDs(ctx context.Context, changes []*change) error {
+	for _, c := range changes {
+		for i := 0; i < len(c.addIDs)+len(c.removeIDs) && c.pending(); i++ {
+			ids, at, terms := c.addIDs, i, &c.edit.Add
+			if i >= len(c.addIDs) {
+				ids, at, terms = c.removeIDs, i-len(c.addIDs), &c.edit.Remove
+			}
+			tag, err := w.tagWithID(ctx, w.namespace, ids[at])
+			if err != nil && problem.From(err).Code != problem.NotFound {
+				return err
+			}
+			if c.invalid = err; err == nil {
+				*terms = append(*terms, tag.Number)
+				c.rewrite(tag.Unswept, tag.Number)
+			}
+		}
+	}
+	return nil
+}
+
+// resolveSweep says what the swept tag has become by now: that one may have been merged or deleted in turn.
+func (w *writer) resolveSweep(ctx context.Context, changes []*change) error {
+	if w.job.Kind != wire.Job_SWEEP {
+		return nil
+	}
+	swept := []uint32{w.job.Term}
+	found, err := w.terms.Numbered(ctx, swept)
+	for _, c := range changes {
+		if c.edit.Rewrites = nil; err == nil {
+			c.rewrite(swept, found[0].GetNumber())
+		}
+	}
+	return err
+}
+
+func (w *writer) limitedUser() string {
+	if w.exempt {
+		return ""
+	}
+	return w.caller.User
+}
+
 func (w *writer) listUses(changes []*change) (keys []dictionary.Key, uses []use) {
 	add := func(kind wire.Term_Kind, text string, u use) {
 		keys, uses = append(keys, dictionary.Key{Namespace: w.namespace, Kind: kind, Text: text}), append(uses, u)
@@ -63,8 +113,9 @@ func (w *writer) listUses(changes []*change) (keys []dictionary.Key, uses []use)
 		if !c.pending() {
 			continue
 		}
+		c.edit.Rewrites = nil
 		c.edit.Service, c.edit.Scope = label(c, wire.Term_SERVICE, c.service), label(c, wire.Term_SCOPE, c.scope)
-		c.edit.Add, c.edit.Remove = make([]uint32, len(c.add)), make([]uint32, len(c.remove))
+		c.edit.Add, c.edit.Remove = make([]uint32, len(c.add), len(c.add)+len(c.addIDs)), make([]uint32, len(c.remove), len(c.remove)+1)
 		for i, name := range c.add {
 			add(wire.Term_TAG, name.Key, use{change: c, display: name.Display, number: &c.edit.Add[i]})
 		}
@@ -87,7 +138,7 @@ func (w *writer) try(ctx context.Context, changes []*change, uses []use, unknown
 	var doubtful []*change
 	for _, i := range unknown {
 		c := uses[i].change
-		if first[c.edit.Id] == c && (c.edit.IfVersion != nil || c.edit.SourceVersion != nil || !c.edit.Replace) {
+		if first[c.edit.Id] == c && (w.claim != nil || c.edit.IfVersion != nil || c.edit.SourceVersion != nil || !c.edit.Replace) {
 			doubtful, first[c.edit.Id] = append(doubtful, c), nil
 		}
 	}
@@ -105,7 +156,7 @@ func (w *writer) createTerms(ctx context.Context, keys []dictionary.Key, uses []
 			wantedAt[keys[i]], wanted = len(wanted), append(wanted, w.newTerm(keys[i], uses[i].display))
 		}
 	}
-	created, err := w.terms.Create(ctx, wanted)
+	created, err := w.terms.Create(ctx, wanted, w.limitedUser())
 	if err != nil {
 		return err
 	}
@@ -113,6 +164,7 @@ func (w *writer) createTerms(ctx context.Context, keys []dictionary.Key, uses []
 	for i, key := range keys {
 		if at, listed := wantedAt[key]; listed {
 			*uses[i].number = created[at].Number
+			uses[i].change.rewrite(created[at].Unswept, created[at].Number)
 		}
 	}
 	return nil

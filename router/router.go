@@ -7,9 +7,12 @@ package router
 import (
 	"context"
 	"errors"
+	"sync"
+	"sync/atomic"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/requestid"
 	"github.com/tagshard/tagshard/internal/wire"
@@ -37,19 +40,39 @@ type Router struct {
 	terms      *dictionary.Dictionary
 	watermarks *watermark.Tracker
 	requests   *requestid.Source
+	// sweptRound is the first round after the last sweep ended. An older view of the
+	// index may hold the swept tag's number, under which searches no longer look.
+	sweptRound atomic.Uint64
+
+	stopJobs context.CancelFunc
+	jobs     sync.WaitGroup
 }
 
 // New returns a router for a cluster.
 func New(c *cluster.Cluster) *Router {
-	return &Router{cluster: c, terms: dictionary.New(c), watermarks: watermark.NewTracker(c), requests: requestid.NewSource()}
+	ctx, stop := context.WithCancel(context.Background())
+	r := &Router{cluster: c, watermarks: watermark.NewTracker(c), requests: requestid.NewSource(), stopJobs: stop}
+	r.terms = dictionary.New(c, func() { r.sweptRound.Store(r.watermarks.NextRound()) })
+	if c.Self() != "" {
+		r.jobs.Go(func() { r.runJobs(ctx) })
+	}
+	return r
 }
 
 // Close stops the router's background work.
-func (r *Router) Close() { r.watermarks.Close() }
+func (r *Router) Close() {
+	r.stopJobs()
+	r.jobs.Wait()
+	r.terms.Close()
+	r.watermarks.Close()
+}
 
 // Ready returns nil if requests can be served: every group has a leader, and the index is keeping up.
 func (r *Router) Ready(ctx context.Context) error {
 	_, err := r.watermarks.Recent(ctx)
+	if err == nil {
+		_, err = r.cluster.Call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_Barrier{Barrier: &wire.Empty{}}})
+	}
 	return explain(err)
 }
 
@@ -69,7 +92,7 @@ func (r *Router) createNamespace(ctx context.Context, caller Caller) (uint32, er
 		return id, err
 	}
 	key, _ := namespaceKey(caller)
-	created, err := r.terms.Create(ctx, []*wire.Term{key.Term()})
+	created, err := r.terms.Create(ctx, []*wire.Term{key.Term()}, "")
 	if err != nil {
 		return 0, err
 	}
@@ -83,7 +106,7 @@ func explain(err error) error {
 	}
 	refused, ok := errors.AsType[*cluster.Error](err)
 	switch {
-	case errors.Is(err, watermark.ErrLagging):
+	case errors.Is(err, watermark.ErrLagging), errors.Is(err, dictionary.ErrNoLease):
 		return problem.New(problem.Unavailable, "%v", err)
 	case !ok:
 		return problem.From(err)
@@ -98,7 +121,7 @@ func explain(err error) error {
 
 // explainWrite is explain for the step that commits a write, part of which may be done.
 func explainWrite(err error, partlyDone bool) error {
-	if refused, ok := errors.AsType[*cluster.Error](err); ok && (partlyDone || refused.MayHaveApplied) {
+	if refused, ok := errors.AsType[*cluster.Error](err); err != nil && partlyDone || ok && refused.MayHaveApplied {
 		return problem.New(problem.OutcomeUnknown, "%v. The write may have been applied", err)
 	}
 	return explain(err)

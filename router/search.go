@@ -27,6 +27,9 @@ func (r *Router) search(ctx context.Context, caller Caller, search *api.Search) 
 	if err := checkPageSize(search.GetLimit()); err != nil {
 		return nil, err
 	}
+	if search.Related < 0 || search.Related > limits.PageSize {
+		return nil, problem.New(problem.LimitExceeded, "related is %d; it must be from 0 to %d", search.Related, limits.PageSize)
+	}
 	namespace, err := r.namespace(ctx, caller)
 	if err != nil {
 		return nil, err
@@ -35,23 +38,28 @@ func (r *Router) search(ctx context.Context, caller Caller, search *api.Search) 
 	if err != nil {
 		return nil, err
 	}
-	x, err := r.openIndex(ctx, caller, namespace, search.Freshness)
-	if err != nil {
-		return nil, err
-	}
 	for {
+		x, err := r.openIndex(ctx, caller, namespace, search.Freshness)
+		if err != nil {
+			return nil, err
+		}
+		x.exact = x.exact || current.unswept
 		result, err := x.run(ctx, search, current)
-		if err != nil || !current.open || !current.negates && !x.exact {
+		if err != nil {
+			return nil, err
+		}
+		// Between planning and reading, a tag may have been created and attached, or merged
+		// and swept. "NOT x" would then return an item that never matched.
+		version, err := r.terms.Version(ctx)
+		if err != nil || version == current.version && (!current.open || !current.negates && !x.exact) {
 			return result, err
 		}
-		// A tag may have been created, and attached, between planning and reading.
-		// "NOT new" would then return an item that never matched.
 		later, err := r.makePlan(ctx, namespace, search)
 		if err != nil || slices.Equal(match.AppendTerms(nil, later.expr), match.AppendTerms(nil, current.expr)) {
 			return result, err
 		}
 		if current = later; ctx.Err() != nil {
-			return nil, problem.New(problem.Unavailable, "tags that the query names kept being created while it ran")
+			return nil, problem.New(problem.Unavailable, "tags that the query names kept changing while it ran")
 		}
 	}
 }
@@ -60,7 +68,7 @@ func (x *index) run(ctx context.Context, search *api.Search, p plan) (*api.Searc
 	result := &api.SearchResult{UnknownTags: p.unknownTags, TagName: p.tagName}
 	// Scopes are left out, so that a viewer whose rights change can go on paging.
 	binding := bind(x.cluster.Known(), x.namespace,
-		[]string{search.Q, search.GetTagId(), search.Service}, search.All, search.Any.GetValues(), search.None)
+		[]string{search.Q, search.GetTagId(), search.Service}, search.All, search.Any.GetValues(), search.None, search.AllTagIds)
 	page, err := parsePage(search.Page, binding)
 	if err != nil || match.IsNothing(p.expr) {
 		return result, err
@@ -68,6 +76,9 @@ func (x *index) run(ctx context.Context, search *api.Search, p plan) (*api.Searc
 	s, err := x.beginScan(ctx, p.expr)
 	if err == nil && search.Count {
 		result.Count, err = s.count(ctx)
+	}
+	if err == nil && search.Related > 0 {
+		result.Related, err = s.related(ctx, int(search.Related))
 	}
 	limit := uint32(limits.DefaultPageSize)
 	if search.Limit != nil {

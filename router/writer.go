@@ -27,6 +27,12 @@ type writer struct {
 	token     watermark.Token
 
 	wantRecords bool
+	// exempt frees an import from the limit on new tags.
+	exempt bool
+	// job is set if the writes are its work, not a caller's.
+	job *wire.Job
+	// version is that of the dictionary, from before the names were resolved.
+	version uint64
 }
 
 // message is a public request.
@@ -87,13 +93,18 @@ func (w *writer) write(ctx context.Context, changes []*change) error {
 	for i, c := range changes {
 		c.edit.Position = uint32(i)
 	}
-	if err := w.resolve(ctx, changes); err != nil {
-		return explain(err)
-	}
 	var err error
-	for rest := changes; len(rest) > 0 && err == nil; {
-		part := firstPart(rest)
-		rest, err = rest[len(part):], w.commit(ctx, part)
+	for fenced := true; fenced && err == nil; {
+		err = w.attempt(ctx, changes)
+		fenced = false
+		for _, c := range changes {
+			if c.result.GetOutcome() == wire.EditResult_FENCED {
+				c.result, fenced = nil, true
+			}
+		}
+		if fenced && err == nil {
+			_, err = w.terms.Reach(ctx, w.version+1)
+		}
 	}
 	w.caller.Session.wrote(w.watermarks)
 	if err != nil {
@@ -105,6 +116,34 @@ func (w *writer) write(ctx context.Context, changes []*change) error {
 		}
 	}
 	return nil
+}
+
+// attempt resolves the names of the pending changes, and commits them.
+func (w *writer) attempt(ctx context.Context, changes []*change) (err error) {
+	if w.version, err = w.terms.Version(ctx); err != nil {
+		return err
+	}
+	if w.job != nil {
+		err = w.resolveSweep(ctx, changes)
+	} else if err = w.checkNamespace(ctx); err == nil {
+		err = w.resolve(ctx, changes)
+	}
+	if err != nil {
+		return explain(err) // whatever became of a new tag, no item has changed
+	}
+	for rest := changes; len(rest) > 0 && err == nil; {
+		part := firstPart(rest)
+		rest, err = rest[len(part):], w.commit(ctx, part)
+	}
+	return err
+}
+
+func (w *writer) checkNamespace(ctx context.Context) error {
+	namespace, err := w.Router.namespace(ctx, w.caller)
+	if err == nil && namespace != w.namespace {
+		return problem.New(problem.Unavailable, "the namespace was deleted during the request")
+	}
+	return err
 }
 
 // partBytes bounds a log entry: a group is slow to answer its followers while it handles a huge one.
@@ -141,7 +180,7 @@ func (w *writer) commit(ctx context.Context, changes []*change) error {
 	take := &wire.TakeOrdinals{Namespace: w.namespace, Count: uint32(len(offsets))}
 	reply, err := w.cluster.Call(ctx, wire.Propose(place.Catalog, &wire.Command_TakeOrdinals{TakeOrdinals: take}))
 	if err != nil {
-		return err
+		return explain(err)
 	}
 	for _, c := range fresh {
 		c.edit.Ordinal = uint32(reply.Number) + offsets[c.edit.Id]
@@ -167,14 +206,14 @@ func (w *writer) send(ctx context.Context, changes []*change, unfinished wire.Ed
 	return w.cluster.Scatter(ctx, cluster.Waiting, len(changes), slotOf, func(group uint32, keys []int) error {
 		write := &wire.WriteItems{
 			Namespace: w.namespace, User: w.caller.User, Request: w.request, Claim: w.claim,
-			WantRecords: w.wantRecords, Edits: make([]*wire.Edit, len(keys)),
+			WantRecords: w.wantRecords, DictionaryVersion: w.version, Edits: make([]*wire.Edit, len(keys)),
 		}
 		for i, key := range keys {
 			write.Edits[i] = &changes[key].edit
 		}
 		reply, err := w.cluster.Call(ctx, request(group, write))
 		for i, result := range reply.GetEdits() {
-			if result.Outcome != unfinished {
+			if result.Outcome != unfinished || result.Replayed {
 				changes[keys[i]].result = result
 			}
 		}

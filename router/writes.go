@@ -6,7 +6,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/problem"
-	"github.com/tagshard/tagshard/internal/tagname"
+	"github.com/tagshard/tagshard/router/dictionary"
 )
 
 // WriteItem changes one item, atomically.
@@ -14,13 +14,6 @@ func (r *Router) WriteItem(ctx context.Context, caller Caller, write *api.ItemWr
 	c := parseChange(write)
 	if err := cmp.Or(checkWriter(caller), c.invalid); err != nil {
 		return nil, err
-	}
-	if write.RemoveTagId != nil {
-		tag, err := r.findTag(ctx, caller, *write.RemoveTagId)
-		if err != nil {
-			return nil, explain(err)
-		}
-		c.remove = append(c.remove, tagname.Name{Key: tag.Key})
 	}
 	w, err := r.newWriter(ctx, caller, write)
 	if err != nil {
@@ -33,15 +26,17 @@ func (r *Router) WriteItem(ctx context.Context, caller Caller, write *api.ItemWr
 	if err := c.refusal(); err != nil {
 		return nil, err
 	}
-	item, stored, err := r.describe(ctx, write.ContentId, c.result.Record)
+	item, _, err := r.describe(ctx, write.ContentId, c.result.Record)
+	var added []*dictionary.Entry
+	if err == nil {
+		added, err = r.terms.Numbered(ctx, c.edit.Add[:min(len(c.edit.Add), 1)])
+	}
 	if err != nil {
 		return nil, explainWrite(err, true)
 	}
 	result := &api.WriteResult{Item: item, Token: w.encodeToken(), Applied: c.applied()}
-	for i, tag := range stored.Tags {
-		if len(write.Add) > 0 && tag.Term == c.edit.Add[0] {
-			result.Added = item.Tags[i]
-		}
+	if len(added) > 0 && added[0] != nil {
+		result.Added = &added[0].Ref
 	}
 	return result, nil
 }
@@ -54,9 +49,7 @@ func (r *Router) WriteBatch(ctx context.Context, caller Caller, batch *api.Batch
 	}
 	changes := make([]*change, len(batch.Items))
 	for i, write := range batch.Items {
-		if changes[i] = parseChange(write); write.RemoveTagId != nil {
-			changes[i].invalid = problem.New(problem.InvalidRequest, "a batch removes tags by name, not by id")
-		}
+		changes[i] = parseChange(write)
 	}
 	w, err := r.newWriter(ctx, caller, batch)
 	if err != nil {

@@ -45,7 +45,7 @@ func Open(db *rows.DB, id, stripeBits uint32) *Group {
 	g := &Group{Store: store, slots: slot.New(store), keyed: receipt.NewKeyed(store), homes: tag.New(store), stripeBits: stripeBits}
 	g.outboxes = [...]*mark.Outbox{mark.NewOutbox(store, rows.CardOutbox), mark.NewOutbox(store, rows.ChangeOutbox)}
 	g.inboxes = [...]*mark.Inbox{mark.NewInbox(store, rows.CardInbox), mark.NewInbox(store, rows.ChangeInbox)}
-	g.items = item.New(store, g.keyed, g.outboxes[mark.Cards], stripeBits)
+	g.items = item.New(store, g.slots, g.keyed, g.outboxes[mark.Cards], stripeBits)
 	g.stripes = stripe.New(store, g.outboxes[mark.Changes], stripeBits)
 	store.Preload(rows.Item)
 	return g
@@ -92,6 +92,8 @@ func (g *Group) apply(index uint64, command *wire.Command) (*wire.Reply, error) 
 	case *wire.Command_Adopt:
 		g.slots.Adopt(place.SetOf(op.Adopt.Slots), op.Adopt.Epoch)
 		return &wire.Reply{}, nil
+	case *wire.Command_Fence:
+		return &wire.Reply{}, g.slots.Fence(place.SetOf(op.Fence.Slots), op.Fence.DictionaryVersion)
 	case *wire.Command_Freeze:
 		return g.Freeze(index, op.Freeze, g.keyed.HideExpired), nil
 	default:

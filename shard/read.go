@@ -3,6 +3,8 @@ package shard
 import (
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/shard/item"
+	"github.com/tagshard/tagshard/shard/rows"
 )
 
 // read runs view on one consistent state, if the group owns all the slots.
@@ -28,6 +30,16 @@ func (g *Group) ReadItems(read *wire.ReadItems) (*wire.Reply, error) {
 			reply.Rows[i] = g.items.Read(read.Namespace, id)
 		}
 	})
+}
+
+// ListItems returns the first ids of a namespace in a slot.
+func (g *Group) ListItems(list *wire.ListItems) (*wire.Reply, error) {
+	var view *rows.View
+	if err := g.read(place.SetOf([]byte{byte(list.Slot)}), func() { view = g.View(item.Range(list)) }); err != nil {
+		return nil, err
+	}
+	defer view.Close()
+	return &wire.Reply{Rows: item.List(view, list)}, nil
 }
 
 // TryItems returns what each edit would result in, taken alone, and changes nothing.

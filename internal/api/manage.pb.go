@@ -382,12 +382,12 @@ type Job struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// "sweep", "erase_user" or "delete_namespace".
 	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
-	// "running", "done", "failed" or "cancelled".
+	// "running", "done" or "cancelled". These jobs never fail: they are tried until they are done.
 	State string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
 	// From 0 to 1.
 	Progress  float64 `protobuf:"fixed64,4,opt,name=progress,proto3" json:"progress,omitempty"`
 	Namespace string  `protobuf:"bytes,5,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// Why it failed.
+	// Why the last attempt stopped, if it did.
 	Error           string `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
 	CreatedAtUnixMs int64  `protobuf:"varint,7,opt,name=created_at_unix_ms,json=createdAtUnixMs,proto3" json:"created_at_unix_ms,omitempty"`
 	unknownFields   protoimpl.UnknownFields

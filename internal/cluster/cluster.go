@@ -86,6 +86,9 @@ func New(self string, members Members) *Cluster {
 // Known returns the cached layout, or nil.
 func (c *Cluster) Known() *wire.Layout { return c.view.Load().layout }
 
+// Self returns the id of the node in this process, or nothing.
+func (c *Cluster) Self() string { return c.self }
+
 // Members returns the nodes' directory.
 func (c *Cluster) Members() Members { return c.members }
 

@@ -73,6 +73,17 @@ func (c *Cluster) Scatter(ctx context.Context, work Work, count int, slotOf func
 	}
 }
 
+// EverySlot is Scatter over all slots. It lists each group's, one byte each.
+func (c *Cluster) EverySlot(ctx context.Context, ask func(group uint32, slots []byte) error) error {
+	return c.Scatter(ctx, Waiting, place.Slots, func(slot int) place.Slot { return place.Slot(slot) }, func(group uint32, keys []int) error {
+		slots := make([]byte, len(keys))
+		for i, slot := range keys {
+			slots[i] = byte(slot)
+		}
+		return ask(group, slots)
+	})
+}
+
 // divide groups the keys by owner. It reorders them.
 func divide(layout *wire.Layout, keys []int, slotOf func(int) place.Slot) []share {
 	if len(keys) == 1 {

@@ -17,6 +17,7 @@ const (
 // Sizes of requests.
 const (
 	TagsPerItem      = 1000
+	SynonymsPerTag   = 1000
 	ItemsPerBatch    = 10_000
 	RequestBodyBytes = 32 << 20
 	ImportLineBytes  = 4 << 20
@@ -26,6 +27,9 @@ const (
 	PageSize         = 1000
 	DefaultPageSize  = 20
 )
+
+// NewTagsPerSecond is both the size of a user's bucket of new tags, and the rate at which it refills.
+const NewTagsPerSecond = 5
 
 // Times.
 const (

@@ -16,6 +16,12 @@ type Source interface {
 	Count(term uint32) uint64
 }
 
+// CardSource is a Source that has the items' cards, and so can evaluate ONLY.
+type CardSource interface {
+	// Only returns those of the items whose every tag satisfies among.
+	Only(items *roaring.Bitmap, among func(term uint32) bool) *roaring.Bitmap
+}
+
 // Nothing is the empty bitmap. Nobody may modify it.
 var Nothing = roaring.New()
 
@@ -25,6 +31,9 @@ func Evaluate(expr *wire.Expr, source Source) *roaring.Bitmap {
 	switch {
 	case expr.Op == wire.Expr_TERM:
 		return source.Items(expr.Term)
+	case expr.Op == wire.Expr_ONLY:
+		terms := AppendTerms(nil, expr)
+		return source.(CardSource).Only(unite(expr.Include, source), func(term uint32) bool { return slices.Contains(terms, term) })
 	case expr.Op == wire.Expr_AND && len(expr.Include) > 0:
 		return intersect(rarestFirst(expr.Include, source), expr.Exclude, source)
 	default:
@@ -39,7 +48,7 @@ func Count(expr *wire.Expr, source Source) uint64 {
 	case expr.Op == wire.Expr_TERM:
 		return source.Count(expr.Term)
 	case expr.Op != wire.Expr_AND || len(expr.Include) == 0:
-		return unite(expr.Include, source).GetCardinality()
+		return Evaluate(expr, source).GetCardinality()
 	}
 	include := rarestFirst(expr.Include, source)
 	if last := len(expr.Exclude) - 1; last >= 0 {
@@ -53,7 +62,7 @@ func Count(expr *wire.Expr, source Source) uint64 {
 	return intersect(include[:last], nil, source).AndCardinality(Evaluate(include[last], source))
 }
 
-// Matches reports whether an item with the given terms matches expr.
+// Matches reports whether an item with the given terms matches expr, which must not hold ONLY.
 func Matches(expr *wire.Expr, terms []uint32) bool {
 	if expr.Op == wire.Expr_TERM {
 		return slices.Contains(terms, expr.Term)

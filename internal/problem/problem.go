@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/tagshard/tagshard/internal/api"
 )
@@ -29,6 +30,9 @@ const (
 	VersionConflict      Code = "version_conflict"
 	AlreadyInitialized   Code = "already_initialized"
 	KeyExists            Code = "key_exists"
+	NameInUse            Code = "name_in_use"
+	NotCancellable       Code = "not_cancellable"
+	RateLimited          Code = "rate_limited"
 	TooLarge             Code = "too_large"
 	Overloaded           Code = "overloaded"
 	Unavailable          Code = "unavailable"
@@ -52,11 +56,11 @@ func (c Code) Status() int {
 		return http.StatusNotFound
 	case MethodNotAllowed:
 		return http.StatusMethodNotAllowed
-	case VersionConflict, AlreadyInitialized, KeyExists:
+	case NameInUse, NotCancellable, VersionConflict, AlreadyInitialized, KeyExists:
 		return http.StatusConflict
 	case TooLarge:
 		return http.StatusRequestEntityTooLarge
-	case Overloaded:
+	case Overloaded, RateLimited:
 		return http.StatusTooManyRequests
 	case Unavailable, NotInitialized, OutcomeUnknown:
 		return http.StatusServiceUnavailable
@@ -69,6 +73,8 @@ func (c Code) Status() int {
 type Error struct {
 	Code   Code
 	Detail string
+	// RetryAfter is how long to wait before trying again, if that is known.
+	RetryAfter time.Duration
 }
 
 // New returns a problem whose detail is formatted as by fmt.Sprintf.
@@ -94,10 +100,10 @@ const Trailer = "tagshard-problem-bin"
 
 // Message returns the problem's form on the wire.
 func (e *Error) Message() *api.Problem {
-	return &api.Problem{Code: string(e.Code), Detail: e.Detail}
+	return &api.Problem{Code: string(e.Code), Detail: e.Detail, RetryAfterMs: e.RetryAfter.Milliseconds()}
 }
 
 // FromMessage reverses Message.
 func FromMessage(m *api.Problem) *Error {
-	return &Error{Code: Code(m.GetCode()), Detail: m.GetDetail()}
+	return &Error{Code: Code(m.GetCode()), Detail: m.GetDetail(), RetryAfter: time.Duration(m.GetRetryAfterMs()) * time.Millisecond}
 }

@@ -173,7 +173,7 @@ type Term struct {
 	// Every number that was merged into this tag. Each resolves to it for good.
 	Merged []uint32 `protobuf:"varint,10,rep,packed,name=merged,proto3" json:"merged,omitempty"`
 	// Numbers that items may still hold, until their sweep ends. For a tag they are
-	// some of merged, and stand for it; for a namespace, its deleted tags.
+	// some of merged, and stand for it; for a namespace, all that are merged or deleted.
 	Unswept []uint32 `protobuf:"varint,11,rep,packed,name=unswept,proto3" json:"unswept,omitempty"`
 	// Set in place of all the rest, in the row of a tag that was merged.
 	MergedInto    uint32 `protobuf:"varint,12,opt,name=merged_into,json=mergedInto,proto3" json:"merged_into,omitempty"`
@@ -443,8 +443,10 @@ type CreateTerms struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Terms []*Term                `protobuf:"bytes,1,rep,name=terms,proto3" json:"terms,omitempty"`
 	// If set, new tags are drawn from this user's allowance.
-	LimitedUser   string `protobuf:"bytes,2,opt,name=limited_user,json=limitedUser,proto3" json:"limited_user,omitempty"`
-	NowUnixMs     int64  `protobuf:"varint,3,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
+	LimitedUser string `protobuf:"bytes,2,opt,name=limited_user,json=limitedUser,proto3" json:"limited_user,omitempty"`
+	NowUnixMs   int64  `protobuf:"varint,3,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
+	// Draws on it even if it is empty.
+	Overdraw      bool `protobuf:"varint,4,opt,name=overdraw,proto3" json:"overdraw,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -498,6 +500,13 @@ func (x *CreateTerms) GetNowUnixMs() int64 {
 		return x.NowUnixMs
 	}
 	return 0
+}
+
+func (x *CreateTerms) GetOverdraw() bool {
+	if x != nil {
+		return x.Overdraw
+	}
+	return false
 }
 
 // ListTags lists tags in the order of their keys.
@@ -742,11 +751,12 @@ const file_internal_wire_catalog_proto_rawDesc = "" +
 	"\x04Init\x12-\n" +
 	"\x06layout\x18\x01 \x01(\v2\x15.tagshard.wire.LayoutR\x06layout\"6\n" +
 	"\tFindTerms\x12)\n" +
-	"\x05terms\x18\x01 \x03(\v2\x13.tagshard.wire.TermR\x05terms\"{\n" +
+	"\x05terms\x18\x01 \x03(\v2\x13.tagshard.wire.TermR\x05terms\"\x97\x01\n" +
 	"\vCreateTerms\x12)\n" +
 	"\x05terms\x18\x01 \x03(\v2\x13.tagshard.wire.TermR\x05terms\x12!\n" +
 	"\flimited_user\x18\x02 \x01(\tR\vlimitedUser\x12\x1e\n" +
-	"\vnow_unix_ms\x18\x03 \x01(\x03R\tnowUnixMs\"\xca\x01\n" +
+	"\vnow_unix_ms\x18\x03 \x01(\x03R\tnowUnixMs\x12\x1a\n" +
+	"\boverdraw\x18\x04 \x01(\bR\boverdraw\"\xca\x01\n" +
 	"\bListTags\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x16\n" +
 	"\x06prefix\x18\x02 \x01(\tR\x06prefix\x12\x14\n" +

@@ -136,8 +136,7 @@ type Job_State int32
 const (
 	Job_RUNNING   Job_State = 0
 	Job_DONE      Job_State = 1
-	Job_FAILED    Job_State = 2
-	Job_CANCELLED Job_State = 3
+	Job_CANCELLED Job_State = 2
 )
 
 // Enum value maps for Job_State.
@@ -145,14 +144,12 @@ var (
 	Job_State_name = map[int32]string{
 		0: "RUNNING",
 		1: "DONE",
-		2: "FAILED",
-		3: "CANCELLED",
+		2: "CANCELLED",
 	}
 	Job_State_value = map[string]int32{
 		"RUNNING":   0,
 		"DONE":      1,
-		"FAILED":    2,
-		"CANCELLED": 3,
+		"CANCELLED": 2,
 	}
 )
 
@@ -195,8 +192,10 @@ type Manage struct {
 	User           string                 `protobuf:"bytes,6,opt,name=user,proto3" json:"user,omitempty"`
 	RemoveTaggings bool                   `protobuf:"varint,7,opt,name=remove_taggings,json=removeTaggings,proto3" json:"remove_taggings,omitempty"`
 	// The same for every try of one request.
-	Request       []byte `protobuf:"bytes,8,opt,name=request,proto3" json:"request,omitempty"`
-	NowUnixMs     int64  `protobuf:"varint,9,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
+	Request   []byte `protobuf:"bytes,8,opt,name=request,proto3" json:"request,omitempty"`
+	NowUnixMs int64  `protobuf:"varint,9,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
+	// Kept in the receipt, so that a retry gives the first answer.
+	Counts        []uint64 `protobuf:"varint,10,rep,packed,name=counts,proto3" json:"counts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -294,11 +293,20 @@ func (x *Manage) GetNowUnixMs() int64 {
 	return 0
 }
 
+func (x *Manage) GetCounts() []uint64 {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
 // Change is an entry of the dictionary's log: the terms that a version changed, as they were before.
 type Change struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Version       uint64                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
-	Terms         []*Term                `protobuf:"bytes,2,rep,name=terms,proto3" json:"terms,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Version uint64                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	Terms   []*Term                `protobuf:"bytes,2,rep,name=terms,proto3" json:"terms,omitempty"`
+	// It ended a sweep.
+	Swept         bool `protobuf:"varint,3,opt,name=swept,proto3" json:"swept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -345,6 +353,13 @@ func (x *Change) GetTerms() []*Term {
 		return x.Terms
 	}
 	return nil
+}
+
+func (x *Change) GetSwept() bool {
+	if x != nil {
+		return x.Swept
+	}
+	return false
 }
 
 // Poll takes or renews a router's lease on its cache of the dictionary, and confirms the version that it has.
@@ -428,16 +443,17 @@ type Job struct {
 	NamespaceName string                 `protobuf:"bytes,5,opt,name=namespace_name,json=namespaceName,proto3" json:"namespace_name,omitempty"`
 	// The version of the dictionary that it carries out.
 	Version uint64 `protobuf:"varint,6,opt,name=version,proto3" json:"version,omitempty"`
-	// For a sweep, the tag that was merged or deleted.
+	// For a sweep, the tag that was merged or deleted. For the others, the last term cleaned.
 	Term uint32 `protobuf:"varint,7,opt,name=term,proto3" json:"term,omitempty"`
 	// Forgotten when the job ends.
 	User           string `protobuf:"bytes,8,opt,name=user,proto3" json:"user,omitempty"`
 	RemoveTaggings bool   `protobuf:"varint,9,opt,name=remove_taggings,json=removeTaggings,proto3" json:"remove_taggings,omitempty"`
 	// Where to go on from, as its kind understands that.
-	Cursor          uint64  `protobuf:"varint,10,opt,name=cursor,proto3" json:"cursor,omitempty"`
-	Progress        float64 `protobuf:"fixed64,11,opt,name=progress,proto3" json:"progress,omitempty"`
-	Error           string  `protobuf:"bytes,12,opt,name=error,proto3" json:"error,omitempty"`
-	CreatedAtUnixMs int64   `protobuf:"varint,13,opt,name=created_at_unix_ms,json=createdAtUnixMs,proto3" json:"created_at_unix_ms,omitempty"`
+	Cursor   uint64  `protobuf:"varint,10,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	Progress float64 `protobuf:"fixed64,11,opt,name=progress,proto3" json:"progress,omitempty"`
+	// Why the last attempt stopped. A job is tried until it is done.
+	Error           string `protobuf:"bytes,12,opt,name=error,proto3" json:"error,omitempty"`
+	CreatedAtUnixMs int64  `protobuf:"varint,13,opt,name=created_at_unix_ms,json=createdAtUnixMs,proto3" json:"created_at_unix_ms,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -685,7 +701,7 @@ func (x *CleanTerms) GetJob() uint32 {
 	return 0
 }
 
-// ReadJobs returns the job with an id, or else all that are kept, newest first.
+// ReadJobs returns the job with an id, or else all that are kept, oldest first.
 type ReadJobs struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -743,7 +759,7 @@ var File_internal_wire_manage_proto protoreflect.FileDescriptor
 
 const file_internal_wire_manage_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/wire/manage.proto\x12\rtagshard.wire\x1a\x1binternal/wire/catalog.proto\"\xa8\x03\n" +
+	"\x1ainternal/wire/manage.proto\x12\rtagshard.wire\x1a\x1binternal/wire/catalog.proto\"\xc0\x03\n" +
 	"\x06Manage\x124\n" +
 	"\x06action\x18\x01 \x01(\x0e2\x1c.tagshard.wire.Manage.ActionR\x06action\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\rR\tnamespace\x12\x15\n" +
@@ -753,7 +769,9 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	"\x04user\x18\x06 \x01(\tR\x04user\x12'\n" +
 	"\x0fremove_taggings\x18\a \x01(\bR\x0eremoveTaggings\x12\x18\n" +
 	"\arequest\x18\b \x01(\fR\arequest\x12\x1e\n" +
-	"\vnow_unix_ms\x18\t \x01(\x03R\tnowUnixMs\"v\n" +
+	"\vnow_unix_ms\x18\t \x01(\x03R\tnowUnixMs\x12\x16\n" +
+	"\x06counts\x18\n" +
+	" \x03(\x04R\x06counts\"v\n" +
 	"\x06Action\x12\n" +
 	"\n" +
 	"\x06RENAME\x10\x00\x12\n" +
@@ -764,15 +782,16 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	"\x0eREMOVE_SYNONYM\x10\x04\x12\x0e\n" +
 	"\n" +
 	"ERASE_USER\x10\x05\x12\x14\n" +
-	"\x10DELETE_NAMESPACE\x10\x06\"M\n" +
+	"\x10DELETE_NAMESPACE\x10\x06\"c\n" +
 	"\x06Change\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12)\n" +
-	"\x05terms\x18\x02 \x03(\v2\x13.tagshard.wire.TermR\x05terms\"f\n" +
+	"\x05terms\x18\x02 \x03(\v2\x13.tagshard.wire.TermR\x05terms\x12\x14\n" +
+	"\x05swept\x18\x03 \x01(\bR\x05swept\"f\n" +
 	"\x04Poll\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\x06R\x06holder\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x12\n" +
 	"\x04wait\x18\x03 \x01(\bR\x04wait\x12\x18\n" +
-	"\arelease\x18\x04 \x01(\bR\arelease\"\x8d\x04\n" +
+	"\arelease\x18\x04 \x01(\bR\arelease\"\x81\x04\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12+\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x17.tagshard.wire.Job.KindR\x04kind\x12.\n" +
@@ -792,13 +811,11 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	"\x05SWEEP\x10\x00\x12\x0e\n" +
 	"\n" +
 	"ERASE_USER\x10\x01\x12\x14\n" +
-	"\x10DELETE_NAMESPACE\x10\x02\"9\n" +
+	"\x10DELETE_NAMESPACE\x10\x02\"-\n" +
 	"\x05State\x12\v\n" +
 	"\aRUNNING\x10\x00\x12\b\n" +
-	"\x04DONE\x10\x01\x12\n" +
-	"\n" +
-	"\x06FAILED\x10\x02\x12\r\n" +
-	"\tCANCELLED\x10\x03\"\x95\x01\n" +
+	"\x04DONE\x10\x01\x12\r\n" +
+	"\tCANCELLED\x10\x02\"\x95\x01\n" +
 	"\tUpdateJob\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.tagshard.wire.Job.StateR\x05state\x12\x16\n" +

@@ -6,9 +6,27 @@ package wire
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/tagshard/tagshard/internal/place"
 )
+
+const (
+	// LeaseTime is how long a router may use its cache of the dictionary after it has sent a poll. It
+	// outlasts an election, and is the most that a silent router can hold up a change.
+	LeaseTime = 3 * time.Second
+	// PollHold is how long the catalog holds a poll that has nothing to learn.
+	PollHold = 400 * time.Millisecond
+)
+
+// Keys returns a term's own key, then those of its synonyms.
+func (t *Term) Keys() []string {
+	keys := []string{t.Key}
+	for _, synonym := range t.Synonyms {
+		keys = append(keys, synonym.Key)
+	}
+	return keys
+}
 
 // Refuse returns a refusal whose detail is formatted as by fmt.Sprintf.
 func Refuse(reason Refusal_Reason, format string, args ...any) *Refusal {

@@ -1,25 +1,27 @@
-// Package dictionary is a router's cache of the catalog's terms. A term never
-// changes, so a hit is always right. A miss is never cached: it asks the catalog's
-// leader, behind a barrier, so a term is found everywhere once it is created.
+// Package dictionary is a router's cache of the catalog's terms.
+//
+// The cache is used only under a lease, which the router renews by long-polling the
+// catalog for changes. A change is acknowledged once every router has confirmed it
+// or lost its lease, so a hit is never older than an acknowledged change. A miss is
+// never cached: it asks the catalog's leader, behind a barrier, so a term is found
+// everywhere once it is created.
 package dictionary
 
 import (
 	"context"
-	"sync/atomic"
-
-	"github.com/maypok86/otter/v2"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/wire"
 )
 
-const (
-	cacheBytes = 64 << 20
-	// termsPerRequest keeps a message, and a catalog log entry, small.
-	termsPerRequest = 4096
-)
+// termsPerRequest keeps a message, and a catalog log entry, small.
+const termsPerRequest = 4096
 
 // Key names a term.
 type Key struct {
@@ -41,6 +43,11 @@ type Entry struct {
 	*wire.Term
 }
 
+func newEntry(term *wire.Term) *Entry {
+	text := term.Id + term.Name // one allocation, so that one cache miss fetches both
+	return &Entry{Number: term.Number, Ref: api.TagRef{Id: text[:len(term.Id)], Name: text[len(term.Id):]}, Term: term}
+}
+
 // GetNumber returns the term's number, or zero for a nil Entry.
 func (e *Entry) GetNumber() uint32 {
 	if e == nil {
@@ -57,47 +64,97 @@ func (e *Entry) GetKey() string {
 	return e.Key
 }
 
+func (e *Entry) standsFor(number uint32) bool {
+	return e.Number == number || slices.Contains(e.Merged, number)
+}
+
+// synonym returns the entry's own copy of a key, which holds on to no request.
+func (e *Entry) synonym(key string) string {
+	keys := e.Keys()
+	return keys[max(slices.Index(keys, key), 0)]
+}
+
 // Dictionary finds and creates terms. It is safe for concurrent use.
 type Dictionary struct {
-	cluster  *cluster.Cluster
-	byKey    *otter.Cache[Key, *Entry]
-	byNumber numberCache
-	// last is what FindOne found last. Most requests name the namespace that the one before did.
-	last atomic.Pointer[Entry]
+	cluster *cluster.Cluster
+	holder  *holder
+	swept   func()
+	stop    context.CancelFunc
+	stopped sync.WaitGroup
+
+	filling sync.Mutex // held to change the cache
+	cache
 }
 
-// New returns a dictionary with nothing cached.
-func New(c *cluster.Cluster) *Dictionary {
-	return &Dictionary{cluster: c, byKey: otter.Must(&otter.Options[Key, *Entry]{
-		MaximumWeight: cacheBytes,
-		Weigher:       func(_ Key, e *Entry) uint32 { return uint32(256 + e.SizeVT()) },
-	})}
+// New returns a dictionary with nothing cached. It calls swept when a sweep may have
+// ended, before any lookup shows that.
+func New(c *cluster.Cluster, swept func()) *Dictionary {
+	ctx, stop := context.WithCancel(context.Background())
+	d := &Dictionary{cluster: c, holder: newHolder(), swept: swept, stop: stop}
+	d.byKey = newKeyCache()
+	d.stopped.Go(func() { d.keepLease(ctx) })
+	return d
 }
 
-// Find returns the term of each key, or nil where there is none.
+// Close gives up the lease.
+func (d *Dictionary) Close() {
+	d.stop()
+	d.stopped.Wait()
+}
+
+// Find returns the term of each key, or nil where there is none. A synonym's is its tag.
 func (d *Dictionary) Find(ctx context.Context, keys []Key) ([]*Entry, error) {
 	return find(ctx, d, d.byKey.GetIfPresent, keys, Key.Term)
 }
 
 // FindOne is Find for one key.
 func (d *Dictionary) FindOne(ctx context.Context, key Key) (*Entry, error) {
-	if last := d.last.Load(); last != nil && keyOf(last.Term) == key {
+	version, err := d.Version(ctx)
+	if last := d.namespace.Load(); err == nil && last != nil && keyOf(last.Term) == key {
 		return last, nil
 	}
-	found, err := d.Find(ctx, []Key{key})
+	var found []*Entry
+	if err == nil {
+		found, err = d.Find(ctx, []Key{key})
+	}
 	if err != nil {
 		return nil, err
 	}
-	d.last.Store(found[0])
+	if key.Kind == wire.Term_NAMESPACE && d.filling.TryLock() {
+		defer d.filling.Unlock()
+		if d.holder.held.Load().version == version {
+			d.namespace.Store(found[0])
+		}
+	}
 	return found[0], nil
 }
 
-// Numbered returns the term of each number, or nil where there is none.
+// Numbered returns the term that each number stands for, which has another number
+// after a merge; or nil where there is none.
 func (d *Dictionary) Numbered(ctx context.Context, numbers []uint32) ([]*Entry, error) {
-	return find(ctx, d, d.byNumber.get, numbers, func(number uint32) *wire.Term { return &wire.Term{Number: number} })
+	return find(ctx, d, d.numbered, numbers, func(number uint32) *wire.Term { return &wire.Term{Number: number} })
+}
+
+// Unswept maps each number that a namespace's items may hold, though its tag is gone,
+// to the tag that it was merged into, or to zero if it was deleted.
+func (d *Dictionary) Unswept(ctx context.Context, namespace uint32) (map[uint32]uint32, error) {
+	found, err := d.Numbered(ctx, []uint32{namespace})
+	if err != nil || found[0] == nil || len(found[0].Unswept) == 0 {
+		return nil, err
+	}
+	numbers := found[0].Unswept
+	tags, err := d.Numbered(ctx, numbers)
+	unswept := make(map[uint32]uint32, len(tags))
+	for i, tag := range tags {
+		unswept[numbers[i]] = tag.GetNumber()
+	}
+	return unswept, err
 }
 
 func find[K comparable](ctx context.Context, d *Dictionary, cached func(K) (*Entry, bool), keys []K, wanted func(K) *wire.Term) ([]*Entry, error) {
+	if _, err := d.Version(ctx); err != nil {
+		return nil, err
+	}
 	entries := make([]*Entry, len(keys))
 	var none K
 	var missing []*wire.Term
@@ -133,41 +190,55 @@ func find[K comparable](ctx context.Context, d *Dictionary, cached func(K) (*Ent
 	return entries, nil
 }
 
-// Create returns the given terms as the catalog has them, after it has stored those that are new.
-func (d *Dictionary) Create(ctx context.Context, terms []*wire.Term) ([]*Entry, error) {
+// Create returns the given terms as the catalog has them, after it has stored those
+// that are new. If user is not empty, new tags count against that user's limit.
+func (d *Dictionary) Create(ctx context.Context, terms []*wire.Term, user string) ([]*Entry, error) {
+	overdraw := false
 	return d.ask(ctx, terms, func(terms []*wire.Term) *wire.Request {
-		return wire.Propose(place.Catalog, &wire.Command_CreateTerms{CreateTerms: &wire.CreateTerms{Terms: terms}})
+		create := &wire.CreateTerms{Terms: terms, LimitedUser: user, Overdraw: overdraw, NowUnixMs: time.Now().UnixMilli()}
+		overdraw = true // a request that was let in is not refused halfway
+		return wire.Propose(place.Catalog, &wire.Command_CreateTerms{CreateTerms: create})
 	})
 }
 
-// ListTags returns tags in the order of their keys.
+// ListTags returns terms in the order of their keys.
 func (d *Dictionary) ListTags(ctx context.Context, list *wire.ListTags) ([]*wire.Term, error) {
-	reply, err := d.cluster.Call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_ListTags{ListTags: list}})
+	reply, err := d.Call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_ListTags{ListTags: list}})
 	return reply.GetTerms(), err
+}
+
+// Call asks the catalog, and returns once the cache is as new as the answer.
+func (d *Dictionary) Call(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
+	reply, err := d.cluster.Call(ctx, request)
+	if reply.GetProblem() != nil {
+		return nil, problem.FromMessage(reply.Problem)
+	}
+	if err == nil {
+		_, err = d.Reach(ctx, reply.DictionaryVersion)
+	}
+	return reply, err
 }
 
 func (d *Dictionary) ask(ctx context.Context, terms []*wire.Term, request func([]*wire.Term) *wire.Request) ([]*Entry, error) {
 	entries := make([]*Entry, 0, len(terms))
-	for len(entries) < len(terms) {
-		rest := terms[len(entries):]
-		reply, err := d.cluster.Call(ctx, request(rest[:min(len(rest), termsPerRequest)]))
+	for asked := range slices.Chunk(terms, termsPerRequest) {
+		reply, err := d.Call(ctx, request(asked))
 		if err != nil {
 			return nil, err
 		}
-		for _, term := range reply.Terms {
-			entries = append(entries, d.remember(term))
+		d.filling.Lock()
+		// An answer older than the lease may have missed a change that the cache will not hear of again.
+		current := reply.DictionaryVersion == d.holder.held.Load().version
+		for i, term := range reply.Terms {
+			var entry *Entry
+			if term.Number != 0 {
+				if entry = newEntry(term); current {
+					d.remember(entry, asked[i])
+				}
+			}
+			entries = append(entries, entry)
 		}
+		d.filling.Unlock()
 	}
 	return entries, nil
-}
-
-func (d *Dictionary) remember(term *wire.Term) *Entry {
-	if term.Number == 0 {
-		return nil
-	}
-	text := term.Id + term.Name // one allocation, so that one cache miss fetches both
-	entry := &Entry{Number: term.Number, Ref: api.TagRef{Id: text[:len(term.Id)], Name: text[len(term.Id):]}, Term: term}
-	d.byKey.Set(keyOf(term), entry)
-	d.byNumber.place(term.Number).Store(entry)
-	return entry
 }

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/tagshard/tagshard/internal/cluster"
-	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/shard/mark"
 )
@@ -43,13 +42,9 @@ func (w *Watermark) Covers(token *Token) bool {
 
 func runRound(ctx context.Context, c *cluster.Cluster, round uint64, began time.Time) (*Watermark, error) {
 	w := &Watermark{round: round, began: began, indexes: map[uint32]uint64{}}
-	bySlot := func(slot int) place.Slot { return place.Slot(slot) }
 	for hop := range mark.Hops {
-		err := c.Scatter(ctx, cluster.Waiting, place.Slots, bySlot, func(group uint32, slots []int) error {
-			flush := &wire.Flush{Hop: uint32(hop), Slots: make([]byte, len(slots))}
-			for i, slot := range slots {
-				flush.Slots[i] = byte(slot)
-			}
+		err := c.EverySlot(ctx, func(group uint32, slots []byte) error {
+			flush := &wire.Flush{Hop: uint32(hop), Slots: slots}
 			reply, err := c.Call(ctx, &wire.Request{Group: group, Op: &wire.Request_Flush{Flush: flush}})
 			if err == nil && hop == mark.Cards {
 				for _, slot := range slots {
@@ -63,7 +58,7 @@ func runRound(ctx context.Context, c *cluster.Cluster, round uint64, began time.
 		}
 	}
 	var mu sync.Mutex
-	return w, c.Scatter(ctx, cluster.Waiting, place.Slots, bySlot, func(group uint32, _ []int) error {
+	return w, c.EverySlot(ctx, func(group uint32, _ []byte) error {
 		reply, err := c.Call(ctx, &wire.Request{Group: group, Op: &wire.Request_Barrier{Barrier: &wire.Empty{}}})
 		mu.Lock()
 		defer mu.Unlock()

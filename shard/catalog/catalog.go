@@ -1,14 +1,17 @@
 // Package catalog is the state machine of the catalog group: the layout, the
-// dictionary of terms, and each namespace's ordinal counter. Numbers that it
+// dictionary of terms, each namespace's ordinal counter, API keys and jobs. Numbers that it
 // hands out are never handed out again.
 package catalog
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 	"sync/atomic"
 
+	"github.com/tagshard/tagshard/internal/event"
 	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/shard/rows"
 )
@@ -21,6 +24,12 @@ const (
 	termRow           // by number
 	termNumberRow     // by namespace, kind and key
 	apiKeyRow
+	versionRow
+	changeRow    // by version
+	receiptRow   // by day and request
+	allowanceRow // by namespace and a digest of the user
+	jobCounterRow
+	jobRow // by id
 )
 
 // replayBytes is how much log may pile up before a checkpoint.
@@ -29,6 +38,8 @@ const replayBytes = 4 << 20
 // Catalog is one replica's state. Its methods are safe for concurrent use.
 type Catalog struct {
 	*rows.Space
+	// Revised is notified after an entry that may have changed a term or started a job.
+	Revised  event.Signal
 	logBytes atomic.Int64
 }
 
@@ -50,11 +61,20 @@ func (c *Catalog) key(row byte, numbers ...uint32) []byte {
 func (c *Catalog) Apply(index uint64, commands [][]byte) []any {
 	decoded, entryBytes := wire.DecodeCommands(commands)
 	results := make([]any, len(commands))
+	revised := false
 	c.Write(index, func(batch rows.Batch) {
 		for i, command := range decoded {
-			results[i] = wire.Result(c.apply(index, batch, command))
+			reply, err := c.apply(index, batch, command)
+			if refusal, ok := errors.AsType[*problem.Error](err); ok {
+				reply, err = &wire.Reply{Problem: refusal.Message()}, nil
+			}
+			results[i] = wire.Result(reply, err)
+			revised = revised || command.GetManage() != nil || command.GetUpdateJob() != nil || command.GetCleanTerms() != nil
 		}
 	})
+	if revised {
+		c.Revised.Notify()
+	}
 	// Small entries cost more to replay than their bytes say.
 	c.logBytes.Add(int64(entryBytes) + 64)
 	return results
@@ -68,7 +88,13 @@ func (c *Catalog) apply(index uint64, batch rows.Batch, command *wire.Command) (
 		}
 		return &wire.Reply{Layout: c.layout(batch)}, nil
 	case *wire.Command_CreateTerms:
-		return c.createTerms(batch, op.CreateTerms.Terms)
+		return c.createTerms(batch, op.CreateTerms)
+	case *wire.Command_Manage:
+		return c.manage(batch, op.Manage)
+	case *wire.Command_UpdateJob:
+		return c.updateJob(batch, op.UpdateJob)
+	case *wire.Command_CleanTerms:
+		return c.cleanTerms(batch, op.CleanTerms.Job), nil
 	case *wire.Command_ChangeKeys:
 		return c.changeKeys(batch, op.ChangeKeys)
 	case *wire.Command_TakeOrdinals:

@@ -25,7 +25,7 @@ func applyEdit(item *record.Record, edit *wire.Edit, now record.Stamp) (outcome 
 		}
 		item.SourceVersion = *edit.SourceVersion
 	}
-	if edit.Delete {
+	if edit.Delete || edit.Purge {
 		*item = record.Record{Ordinal: item.Ordinal, Version: item.Version, SourceVersion: item.SourceVersion}
 		return wire.EditResult_APPLIED, 0
 	}
@@ -39,11 +39,36 @@ func applyEdit(item *record.Record, edit *wire.Edit, now record.Stamp) (outcome 
 	if edit.Snippet != nil {
 		item.Snippet = *edit.Snippet
 	}
+	tidyTags(item, edit)
 	editTags(item, edit, now)
 	if len(item.Tags) > limits.TagsPerItem {
 		return wire.EditResult_TOO_MANY_TAGS, uint64(len(item.Tags))
 	}
 	return wire.EditResult_APPLIED, 0
+}
+
+// tidyTags carries out merges, deletions and erasures. Of two tags that become one, the first stays.
+func tidyTags(item *record.Record, edit *wire.Edit) {
+	if len(edit.Rewrites) == 0 && edit.EraseUser == "" {
+		return
+	}
+	kept := item.Tags[:0]
+	for _, tag := range item.Tags {
+		for _, rewrite := range edit.Rewrites {
+			if tag.Term == rewrite.GetFrom() {
+				tag.Term = rewrite.GetTo()
+			}
+		}
+		if edit.EraseUser != "" && tag.User == edit.EraseUser {
+			if tag.User = ""; edit.RemoveTheirs {
+				continue
+			}
+		}
+		if tag.Term != 0 && !slices.ContainsFunc(kept, func(other record.Tagging) bool { return other.Term == tag.Term }) {
+			kept = append(kept, tag)
+		}
+	}
+	item.Tags = kept
 }
 
 // editTags keeps the place and the stamp of every tag that stays.

@@ -14,6 +14,7 @@ import (
 	"github.com/tagshard/tagshard/shard/mark"
 	"github.com/tagshard/tagshard/shard/receipt"
 	"github.com/tagshard/tagshard/shard/rows"
+	"github.com/tagshard/tagshard/shard/slot"
 )
 
 type key struct {
@@ -24,6 +25,7 @@ type key struct {
 // Items holds the items of a group's slots.
 type Items struct {
 	records    *rows.Table[key, []byte]
+	slots      *slot.Slots
 	recent     *receipt.Recent
 	keyed      *receipt.Keyed
 	cards      *mark.Outbox
@@ -33,12 +35,12 @@ type Items struct {
 }
 
 // New adds the item tables to a store.
-func New(store *rows.Store, keyed *receipt.Keyed, cards *mark.Outbox, stripeBits uint32) *Items {
+func New(store *rows.Store, slots *slot.Slots, keyed *receipt.Keyed, cards *mark.Outbox, stripeBits uint32) *Items {
 	return &Items{
 		records: rows.NewTable(store, rows.RawFormat(func(dst []byte, k key) []byte {
 			return append(rows.AppendKey(dst, place.Item(k.namespace, k.id), rows.Item, k.namespace), k.id...)
 		})),
-		recent: receipt.NewRecent(store), keyed: keyed, cards: cards, stripeBits: stripeBits,
+		slots: slots, recent: receipt.NewRecent(store), keyed: keyed, cards: cards, stripeBits: stripeBits,
 	}
 }
 
@@ -57,6 +59,9 @@ func (s *Items) NeedsOrdinal(write *wire.WriteItems, edit *wire.Edit) bool {
 
 // Try returns what an edit would result in, and changes nothing.
 func (s *Items) Try(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult {
+	if first := s.findReceipt(place.Item(write.Namespace, edit.Id), write, edit); first != nil {
+		return &wire.EditResult{Outcome: first.Outcome, Found: first.Found, Record: first.Record, Sequence: first.Sequence, Replayed: true}
+	}
 	var e editor
 	stored := s.Read(write.Namespace, edit.Id)
 	result, _ := e.edit(stored, write, edit)
@@ -70,6 +75,9 @@ func (s *Items) Write(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult 
 	if first := s.findReceipt(slot, write, edit); first != nil {
 		return first
 	}
+	if s.slots.Fenced(slot, write.DictionaryVersion) {
+		return &wire.EditResult{Outcome: wire.EditResult_FENCED}
+	}
 	k := key{write.Namespace, edit.Id}
 	stored := s.records.Peek(k)
 	result, changed := s.scratch.edit(stored, write, edit)
@@ -81,6 +89,9 @@ func (s *Items) Write(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult 
 		}
 		item.Version++
 		stored = s.store(slot, k, item)
+	}
+	if edit.Purge {
+		s.records.Update(k, func(stored *[]byte) { *stored = nil })
 	}
 	s.complete(result, slot, write, stored)
 	s.keepReceipt(slot, write, edit, result)

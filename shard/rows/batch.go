@@ -16,6 +16,9 @@ func (b Batch) Get(key []byte) []byte { return get(b.batch, key) }
 // Set stores a value.
 func (b Batch) Set(key, value []byte) { Must(b.batch.Set(key, value, nil)) }
 
+// Delete removes a key.
+func (b Batch) Delete(key []byte) { Must(b.batch.Delete(key, nil)) }
+
 // Write applies the log entry at index: what write stores becomes visible
 // together with the index. It becomes durable at the next Flush.
 func (s *Space) Write(index uint64, write func(Batch)) {

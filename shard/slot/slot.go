@@ -21,6 +21,8 @@ const (
 type ownership struct {
 	epoch uint64 // the highest that the group has seen for the slot
 	state state
+	// fence is the oldest version of the dictionary that a write may have been resolved at.
+	fence uint64
 }
 
 // Slots is a group's view of who owns what.
@@ -32,11 +34,11 @@ type Slots struct {
 func New(store *rows.Store) *Slots {
 	return &Slots{rows.NewPerSlot(store, rows.Ownership, rows.Format[place.Slot, ownership]{
 		Append: func(dst []byte, row *ownership) []byte {
-			return append(binary.AppendUvarint(dst, row.epoch), byte(row.state))
+			return binary.AppendUvarint(append(binary.AppendUvarint(dst, row.epoch), byte(row.state)), row.fence)
 		},
 		Decode: func(data []byte) (ownership, error) {
 			in := codec.NewReader(data)
-			row := ownership{epoch: in.Uvarint(), state: state(in.Byte())}
+			row := ownership{epoch: in.Uvarint(), state: state(in.Byte()), fence: in.Uvarint()}
 			return row, in.Err()
 		},
 	})}
@@ -46,10 +48,26 @@ func New(store *rows.Store) *Slots {
 func (s *Slots) Adopt(slots place.Set, epoch uint64) {
 	for slot := range slots.All() {
 		if epoch > s.rows.Get(slot).epoch {
-			*s.rows.Edit(slot) = ownership{epoch: epoch, state: owned}
+			row := s.rows.Edit(slot)
+			row.epoch, row.state = epoch, owned
 		}
 	}
 }
+
+// Fence shuts out of the slots the writes resolved before a version of the dictionary.
+func (s *Slots) Fence(slots place.Set, version uint64) error {
+	if err := s.Check(slots); err != nil {
+		return err
+	}
+	for slot := range slots.All() {
+		row := s.rows.Edit(slot)
+		row.fence = max(row.fence, version)
+	}
+	return nil
+}
+
+// Fenced reports whether a slot shuts out a write resolved at a version.
+func (s *Slots) Fenced(slot place.Slot, version uint64) bool { return version < s.rows.Get(slot).fence }
 
 // Check refuses unless the group owns all the slots.
 func (s *Slots) Check(slots place.Set) error {

@@ -24,6 +24,18 @@ func (v *view) bucket(term uint32) *postings {
 func (v *view) Items(term uint32) *roaring.Bitmap { return v.bucket(term).items(term) }
 func (v *view) Count(term uint32) uint64          { return v.bucket(term).count(term) }
 
+func (v *view) Only(items *roaring.Bitmap, among func(term uint32) bool) *roaring.Bitmap {
+	only := roaring.New()
+	var card record.Card
+	for ordinal := range roaring.Values(items) {
+		rows.Must(card.Decode(v.pages.Get(v.pageOf(v.namespace, ordinal)).card(v.indexInPage(ordinal))))
+		if !slices.ContainsFunc(card.Tags, func(tag record.Tagging) bool { return !among(tag.Term) }) {
+			only.Add(ordinal)
+		}
+	}
+	return only
+}
+
 // Count returns how many items of a stripe match.
 func (s *Stripes) Count(search *wire.SearchStripes, stripe uint32) uint64 {
 	return match.Count(search.Expr, &view{s, search.Namespace, stripe})

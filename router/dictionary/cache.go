@@ -1,0 +1,71 @@
+package dictionary
+
+import (
+	"sync/atomic"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/tagshard/tagshard/internal/wire"
+)
+
+const cacheBytes = 64 << 20
+
+// cache holds terms by key and by number. Reading takes no lock.
+type cache struct {
+	byKey *otter.Cache[Key, *Entry]
+	// Numbers are dense, so their low bits make a perfect hash until a cluster has more terms than
+	// there are places. Every item read takes a lookup for each tag, and this one writes no shared memory.
+	byNumber [1 << 18]atomic.Pointer[Entry]
+	// namespace is the one found last. Most requests name the namespace that the one before did.
+	namespace atomic.Pointer[Entry]
+}
+
+func newKeyCache() *otter.Cache[Key, *Entry] {
+	return otter.Must(&otter.Options[Key, *Entry]{
+		MaximumWeight: cacheBytes,
+		Weigher:       func(_ Key, e *Entry) uint32 { return uint32(256 + e.SizeVT()) },
+	})
+}
+
+func (c *cache) place(number uint32) *atomic.Pointer[Entry] {
+	return &c.byNumber[number%uint32(len(c.byNumber))]
+}
+
+func (c *cache) numbered(number uint32) (*Entry, bool) {
+	if entry := c.place(number).Load(); entry != nil && entry.standsFor(number) {
+		return entry, true
+	}
+	return nil, false
+}
+
+// remember caches an entry under its own names, and under those that it was asked for by.
+func (c *cache) remember(entry *Entry, asked *wire.Term) {
+	c.byKey.Set(keyOf(entry.Term), entry)
+	c.place(entry.Number).Store(entry)
+	if asked.Number != 0 {
+		c.place(asked.Number).Store(entry)
+	} else if asked.Key != entry.Key {
+		c.byKey.Set(Key{entry.Namespace, entry.Kind, entry.synonym(asked.Key)}, entry)
+	}
+}
+
+func (c *cache) forget(terms []*wire.Term) {
+	for _, term := range terms {
+		for _, key := range term.Keys() {
+			c.byKey.Invalidate(Key{term.Namespace, term.Kind, key})
+		}
+		c.place(term.Number).Store(nil)
+		for _, number := range term.Merged {
+			c.place(number).Store(nil)
+		}
+	}
+	c.namespace.Store(nil)
+}
+
+func (c *cache) forgetAll() {
+	c.byKey.InvalidateAll()
+	for i := range c.byNumber {
+		c.byNumber[i].Store(nil)
+	}
+	c.namespace.Store(nil)
+}
