@@ -32,7 +32,9 @@ func must[T any](result T, err error) T {
 	return result
 }
 
-func openGroup(t testing.TB, slots place.Set) *Group {
+func openGroup(t testing.TB, slots place.Set) *Group { return openStriped(t, slots, stripeBits) }
+
+func openStriped(t testing.TB, slots place.Set, stripeBits uint32) *Group {
 	db := must(rows.Open(vfs.NewMem(), "", 1<<20, slog.Default()))
 	t.Cleanup(func() { _ = db.Close() })
 	g := Open(db, 1, stripeBits)

@@ -13,6 +13,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -43,14 +44,16 @@ type run struct {
 func Run(ctx context.Context, c *cluster.Cluster, watermarks *watermark.Tracker) (*api.VerifyResult, error) {
 	step, cancel := context.WithTimeout(ctx, limits.DefaultDeadline)
 	defer cancel()
-	// Without a majority the catalog cannot answer. The replicas of the last layout then show who is missing.
-	if err := c.Refresh(step); c.Known() == nil {
-		return nil, err
+	unrefreshed := c.Refresh(step)
+	if c.Known() == nil {
+		return nil, unrefreshed
 	}
 	r := &run{cluster: c, watermarks: watermarks, stripeBits: c.Known().StripeBits, result: &api.VerifyResult{}}
-	for _, check := range []func(context.Context) error{
-		r.compareReplicas, r.checkRecords, r.checkCards, r.checkStripes, r.checkPostings, r.checkHomes,
-	} {
+	// If the catalog has lost its majority, the last layout still shows which node to name.
+	if err := cmp.Or(r.compareReplicas(ctx), unrefreshed); err != nil {
+		return nil, err
+	}
+	for _, check := range []func(context.Context) error{r.checkRecords, r.checkCards, r.checkStripes, r.checkPostings, r.checkHomes} {
 		if err := check(ctx); err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -43,7 +44,8 @@ func load(t testing.TB, r *router.Router, namespace string, items, tags int) {
 
 // churn writes until stop is called. Its items are few, so that each is
 // deleted and comes back, and loses and regains a tag, within one recheck.
-func churn(t *testing.T, r *router.Router) (stop func()) {
+func churn(t *testing.T, r *router.Router) (batches *atomic.Int64, stop func()) {
+	batches = new(atomic.Int64)
 	ctx, cancel := context.WithCancel(t.Context())
 	var writers sync.WaitGroup
 	for seed := range uint64(4) {
@@ -66,10 +68,11 @@ func churn(t *testing.T, r *router.Router) (stop func()) {
 					t.Error(err)
 					return
 				}
+				batches.Add(1)
 			}
 		})
 	}
-	return func() {
+	return batches, func() {
 		cancel()
 		writers.Wait()
 	}
@@ -114,8 +117,9 @@ func TestCountsTheItemsOfAllNamespaces(t *testing.T) {
 
 func TestIsCleanUnderWrites(t *testing.T) {
 	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 4, MemoryBytes: 1 << 20}, 3)
-	defer churn(t, r)()
-	for range 3 {
+	batches, stop := churn(t, r)
+	defer stop()
+	for batches.Load() < 3000 && !t.Failed() {
 		expectClean(t, r)
 	}
 }

@@ -42,6 +42,42 @@ func TestPostingsMatchSetsThroughEncoding(t *testing.T) {
 	})
 }
 
+func TestCountsStayTrueWhenChangesRepeat(t *testing.T) {
+	for _, items := range []uint32{3, 2 * denseItems} {
+		var p postings
+		for ordinal := range 2 * items {
+			p.add(1, ordinal/2)
+		}
+		p.remove(1, 0)
+		if p.remove(1, 0); p.count(1) != uint64(items-1) {
+			t.Errorf("the count is %d, want %d", p.count(1), items-1)
+		}
+	}
+}
+
+// Replicas are compared by their bytes, and roaring has several forms for one set.
+func TestEncodingIsTheSameWhetherOrNotReloaded(t *testing.T) {
+	const full = 1 << 16
+	var kept, reloaded postings
+	for i := range uint32(2*full - 1) {
+		for _, p := range []*postings{&kept, &reloaded} {
+			if ordinal := i * 7 % full; i < full {
+				p.add(1, ordinal)
+			} else {
+				p.remove(1, ordinal)
+			}
+		}
+		if (i+1)%4096 > 1 {
+			continue
+		}
+		encoded := appendPostings(nil, &reloaded)
+		if !bytes.Equal(encoded, appendPostings(nil, &kept)) {
+			t.Fatalf("the encodings differ after %d changes", i+1)
+		}
+		reloaded, _ = decodePostings(encoded)
+	}
+}
+
 func FuzzDecodeRows(f *testing.F) {
 	var p postings
 	for ordinal := range uint32(2 * denseItems) {
