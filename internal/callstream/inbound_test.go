@@ -86,9 +86,13 @@ func TestMalformedFrameEndsTheStream(t *testing.T) {
 		{Ids: []uint64{1}, TimeoutsNs: []int64{1}},
 		{Ids: []uint64{1}, Payloads: [][]byte{nil}},
 		{Ids: []uint64{1, 2}, Payloads: [][]byte{nil, make([]byte, maxFrameBytes)}, TimeoutsNs: []int64{1, 1}},
+		{Piece: []byte("short")},
 	} {
 		p, ended := servePipe(t, s, echo)
 		p.calls <- frame
+		for range p.answers { // signs of life
+			continue
+		}
 		wantError(t, <-ended, errMalformed)
 	}
 }

@@ -47,8 +47,8 @@ type Link struct {
 
 	target     atomic.Pointer[Target]
 	retargeted event.Signal
-	state     atomic.Pointer[state] // nil for at most firstDialWait
-	settled    event.Signal           // notified when state is set
+	state      atomic.Pointer[state] // nil for at most firstDialWait
+	settled    event.Signal          // notified when state is set
 }
 
 // state holds a stream, or why there is none.
