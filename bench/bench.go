@@ -36,32 +36,32 @@ type runner struct {
 	control *client.Client
 }
 
-// Run loads the workload into the server at addrs and measures the configured
+// Run loads the workload into the server and measures the configured
 // operations, noting each step on progress. After an error, the report holds
 // the results from before it.
-func Run(ctx context.Context, addrs []string, config Config, progress io.Writer) (Report, error) {
+func Run(ctx context.Context, server Server, config Config, progress io.Writer) (Report, error) {
 	report := Report{Spec: config.Spec, Via: config.Via, Callers: config.Callers, Rate: config.Rate, Results: []Result{}}
 	if err := config.Validate(); err != nil {
 		return report, err
 	}
 	r := &runner{config: config, progress: progress}
-	if err := r.connect(addrs); err != nil {
+	if err := r.connect(server); err != nil {
 		return report, err
 	}
 	err := r.run(ctx, &report)
 	return report, errors.Join(err, r.close())
 }
 
-func (r *runner) connect(addrs []string) (err error) {
+func (r *runner) connect(server Server) (err error) {
 	namespace := r.config.Namespace()
-	if r.control, err = client.New(addrs, client.WithNamespace(namespace), client.WithoutReadYourWrites()); err != nil {
+	if r.control, err = server.connect(client.WithNamespace(namespace), client.WithoutReadYourWrites()); err != nil {
 		return err
 	}
 	if r.config.Via == ViaHTTP {
-		r.target = newHTTPTarget(addrs, namespace, r.config.Callers)
+		r.target = newHTTPTarget(server, namespace, r.config.Callers)
 		return nil
 	}
-	shared, err := client.New(addrs, client.WithNamespace(namespace))
+	shared, err := server.connect(client.WithNamespace(namespace))
 	if err != nil {
 		return errors.Join(err, r.control.Close())
 	}
@@ -80,7 +80,7 @@ func (r *runner) run(ctx context.Context, report *Report) error {
 			continue
 		}
 		r.note("running %s", m.name)
-		result, err := r.measure(ctx, m)
+		result, err := r.withElections(ctx, func() (Result, error) { return r.measure(ctx, m) })
 		if err != nil {
 			return fmt.Errorf("%s: %w", m.name, err)
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/tagshard/tagshard/router/server"
 )
 
-func startServer(t *testing.T) []string {
+func startServer(t *testing.T) Server {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -29,7 +29,7 @@ func startServer(t *testing.T) []string {
 			t.Error(err)
 		}
 	})
-	return []string{listener.Addr().String()}
+	return Server{Addrs: []string{listener.Addr().String()}}
 }
 
 func smallConfig(operations ...string) Config {
@@ -43,9 +43,9 @@ func smallConfig(operations ...string) Config {
 	}
 }
 
-func mustRun(t *testing.T, addrs []string, config Config) (measured []string, report Report) {
+func mustRun(t *testing.T, s Server, config Config) (measured []string, report Report) {
 	t.Helper()
-	report, err := Run(t.Context(), addrs, config, io.Discard)
+	report, err := Run(t.Context(), s, config, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,6 +83,9 @@ func TestEveryOperationEndToEnd(t *testing.T) {
 				if result.Count == 0 || result.Checked == 0 {
 					t.Errorf("%s ran %d times and checked %d answers", result.Operation, result.Count, result.Checked)
 				}
+				if result.Elections == nil || *result.Elections != 0 {
+					t.Errorf("%s counted %v elections, want none", result.Operation, result.Elections)
+				}
 				if writes := result.Operation == "attach" || result.Operation == "mixed"; writes != (result.IndexLag != nil) {
 					t.Errorf("%s has index lag %v", result.Operation, result.IndexLag)
 				}
@@ -92,18 +95,18 @@ func TestEveryOperationEndToEnd(t *testing.T) {
 }
 
 func TestReuseLearnsEarlierAttaches(t *testing.T) {
-	addrs, config := startServer(t), smallConfig("bool-count", "attach")
+	s, config := startServer(t), smallConfig("bool-count", "attach")
 	config.Reuse = true
 	for _, want := range [][]string{{"load", "bool-count", "attach"}, {"bool-count", "attach"}} {
-		if measured, _ := mustRun(t, addrs, config); !slices.Equal(measured, want) {
+		if measured, _ := mustRun(t, s, config); !slices.Equal(measured, want) {
 			t.Errorf("measured %q, want %q", measured, want)
 		}
 	}
 }
 
 func TestOtherDataIsLeftAlone(t *testing.T) {
-	addrs, config := startServer(t), smallConfig("attach")
-	user, err := client.New(addrs, client.WithNamespace(config.Namespace()))
+	s, config := startServer(t), smallConfig("attach")
+	user, err := s.connect(client.WithNamespace(config.Namespace()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,13 +115,13 @@ func TestOtherDataIsLeftAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, config.Reuse = range []bool{false, true} {
-		if _, err := Run(t.Context(), addrs, config, io.Discard); err == nil || !strings.Contains(err.Error(), config.Namespace()) {
+		if _, err := Run(t.Context(), s, config, io.Discard); err == nil || !strings.Contains(err.Error(), config.Namespace()) {
 			t.Errorf("with Reuse %t: got %v, want a refusal that names the namespace", config.Reuse, err)
 		}
 	}
 
 	config.Seed++
-	mustRun(t, addrs, config)
+	mustRun(t, s, config)
 	for namespace, want := range map[string]int64{smallConfig().Namespace(): 1, "default": 0} {
 		got, err := user.With(client.WithNamespace(namespace)).Count(t.Context(), client.Query{Strong: true})
 		if err != nil || got != want {

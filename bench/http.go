@@ -22,21 +22,32 @@ const maxProblemBytes = 4 << 10
 // It escapes nothing, because generated ids and names never need it.
 type httpTarget struct {
 	transport *http.Transport
-	addrs     []string
+	origins   []string
 	header    http.Header // shared by all requests, and never changed
 	sent      atomic.Uint64
 }
 
-func newHTTPTarget(addrs []string, namespace string, callers int) *httpTarget {
-	return &httpTarget{
+func newHTTPTarget(server Server, namespace string, callers int) *httpTarget {
+	t := &httpTarget{
 		transport: &http.Transport{
 			MaxIdleConnsPerHost:   callers,
 			DisableCompression:    true,
 			ResponseHeaderTimeout: limits.RetryWindow,
+			TLSClientConfig:       server.TLS,
 		},
-		addrs:  addrs,
 		header: http.Header{"Tagshard-Namespace": {namespace}},
 	}
+	if server.Key != "" {
+		t.header.Set("Authorization", "Bearer "+server.Key)
+	}
+	scheme := "http://"
+	if server.TLS != nil {
+		scheme = "https://"
+	}
+	for _, addr := range server.Addrs {
+		t.origins = append(t.origins, scheme+addr)
+	}
+	return t
 }
 
 func (t *httpTarget) Close() error {
@@ -76,8 +87,8 @@ func repeated(parameter string, values []string) string {
 }
 
 func (t *httpTarget) send(ctx context.Context, method, path string, body io.Reader, answer *workload.Answer) error {
-	addr := t.addrs[t.sent.Add(1)%uint64(len(t.addrs))]
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+addr+path, body)
+	origin := t.origins[t.sent.Add(1)%uint64(len(t.origins))]
+	request, err := http.NewRequestWithContext(ctx, method, origin+path, body)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (r *runner) prepare(ctx context.Context, report *Report) error {
 	}
 
 	r.note("loading %d taggings into namespace %s", r.workload.Taggings(), namespace)
-	result, err := r.load(ctx)
+	result, err := r.withElections(ctx, func() (Result, error) { return r.load(ctx) })
 	if err != nil {
 		return fmt.Errorf("%s: %w", loadName, err)
 	}

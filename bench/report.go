@@ -36,6 +36,9 @@ type Result struct {
 	IndexLag *Percentiles `json:"index_lag_ms,omitempty"`
 	// Checked is how many answers were compared with the oracle.
 	Checked int `json:"checked"`
+	// Elections is how far the Raft terms of all groups rose, warm-up and checks
+	// included. It is nil if the key may not read the cluster's status.
+	Elections *uint64 `json:"elections,omitempty"`
 	// RateMissed says that callers fell behind a fixed rate.
 	RateMissed bool `json:"rate_missed"`
 }
@@ -75,7 +78,7 @@ func (r Report) WriteTable(w io.Writer) error {
 	fmt.Fprintf(&text, "%d items, %d tags, seed %d; %d callers via %s, %s; times in ms\n\n",
 		r.Items, r.Tags, r.Seed, r.Callers, r.Via, pace)
 
-	rows := []string{"operation\tper second\tp50\tp90\tp99\tp99.9\tmax\tlag p50\tlag p99\tchecked\t\n"}
+	rows := []string{"operation\tper second\tp50\tp90\tp99\tp99.9\tmax\tlag p50\tlag p99\tchecked\telections\t\n"}
 	var notes []string
 	for _, result := range r.Results {
 		rows = append(rows, result.row())
@@ -97,12 +100,15 @@ func (r Report) WriteTable(w io.Writer) error {
 }
 
 func (r Result) row() string {
-	latency, lag := "-\t-\t-\t-\t-", "-\t-"
+	latency, lag, elections := "-\t-\t-\t-\t-", "-\t-", "-"
 	if p := r.Latency; p != nil {
 		latency = fmt.Sprintf("%.2f\t%.2f\t%.2f\t%.2f\t%.2f", p.P50, p.P90, p.P99, p.P999, p.Max)
 	}
 	if p := r.IndexLag; p != nil {
 		lag = fmt.Sprintf("%.1f\t%.1f", p.P50, p.P99)
 	}
-	return fmt.Sprintf("%s\t%.0f\t%s\t%s\t%d\t\n", r.Operation, r.PerSecond, latency, lag, r.Checked)
+	if r.Elections != nil {
+		elections = fmt.Sprint(*r.Elections)
+	}
+	return fmt.Sprintf("%s\t%.0f\t%s\t%s\t%d\t%s\t\n", r.Operation, r.PerSecond, latency, lag, r.Checked, elections)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -21,13 +22,15 @@ func newBenchCommand() *cobra.Command {
 		Short: "Measure throughput, latency and index lag",
 		Long: `Load a seeded workload, time operations on it, and check sampled answers.
 
-Without --addr it starts a temporary server and removes it afterwards. With --addr it
-works only in the namespace bench-ITEMS-TAGS-SEED, which it leaves on that server.
+Without --addr it starts a temporary server, or with --nodes a cluster, and removes it
+afterwards. With --addr it works only in the namespace bench-ITEMS-TAGS-SEED, which it
+leaves on that server.
 
 Operations, in the order they run:
   ` + strings.Join(bench.OperationNames(), ", "),
 		Example: `  tagshard bench --items 100000
   tagshard bench --ops attach --rate 20000
+  tagshard bench --nodes 3 --ops attach
   tagshard bench --addr 127.0.0.1:7070 --reuse --ops page1,and2-page --via http`,
 		Args: expect(0, 0, "no arguments"),
 	}
@@ -43,7 +46,8 @@ Operations, in the order they run:
 	flags.DurationVar(&config.Duration, "duration", 5*time.Second, "measured time for each operation")
 	flags.DurationVar(&config.Warmup, "warmup", time.Second, "unmeasured time before it")
 	flags.BoolVar(&config.Reuse, "reuse", false, "skip the load if the namespace already holds the workload")
-	addrs := flags.StringSlice("addr", nil, "servers, as `HOST:PORT[,...]` (default a temporary one)")
+	var server benchServerFlags
+	server.register(flags)
 	asJSON := flags.Bool("json", false, "print results as JSON")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -53,42 +57,41 @@ Operations, in the order they run:
 		if err := config.Validate(); err != nil {
 			return err
 		}
-		// Dying of a signal would leave the temporary server running.
-		signal.Ignore(syscall.SIGPIPE)
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-		defer stop()
-
 		out := newOutput(cmd, *asJSON)
-		measured, err := runBench(ctx, *addrs, config, out)
-		if err != nil && ctx.Err() != nil {
-			err = context.Cause(ctx)
+		var measured bench.Report
+		err := untilSignal(cmd.Context(), func(ctx context.Context) error {
+			return server.with(ctx, func(s bench.Server) (err error) {
+				out.note("using the server at %s", strings.Join(s.Addrs, ","))
+				measured, err = bench.Run(ctx, s, config, out.stderr)
+				return explainClientError(err)
+			})
+		})
+		if len(measured.Results) == 0 {
+			return err
 		}
-		return errors.Join(explainClientError(err), printBenchReport(out, measured))
+		return errors.Join(err, printReport(out, measured))
 	}
+	cmd.AddCommand(newFaultsCommand())
 	return cmd
 }
 
-func runBench(ctx context.Context, addrs []string, config bench.Config, out *output) (_ bench.Report, err error) {
-	if len(addrs) == 0 {
-		server, startErr := startTemporaryServer()
-		if startErr != nil {
-			return bench.Report{}, startErr
-		}
-		defer func() { err = errors.Join(err, server.remove()) }()
-		addrs = []string{server.addr}
+// untilSignal turns signals into the end of a context. Dying of one would leave temporary files behind.
+func untilSignal(ctx context.Context, work func(context.Context) error) error {
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	err := work(ctx)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	out.note("using the server at %s", strings.Join(addrs, ","))
-	return bench.Run(ctx, addrs, config, out.stderr)
+	return err
 }
 
-func printBenchReport(out *output, measured bench.Report) (err error) {
-	switch {
-	case len(measured.Results) == 0:
-		return nil
-	case out.json:
-		err = out.document(measured)
-	default:
-		err = measured.WriteTable(out.stdout)
+func printReport(out *output, report interface{ WriteTable(io.Writer) error }) (err error) {
+	if out.json {
+		err = out.document(report)
+	} else {
+		err = report.WriteTable(out.stdout)
 	}
 	return errors.Join(err, out.flush())
 }

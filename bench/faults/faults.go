@@ -1,0 +1,170 @@
+// Package faults injects seeded faults into a cluster of real processes under
+// load, and checks that the cluster keeps its promises.
+//
+// A round starts callers, injects one fault, heals it, waits for health, stops
+// the callers and checks what they saw. Each round has items of its own, so a
+// failure names its fault and a check costs the same however long the run is.
+// A seed fixes the faults and each caller's choices, but not their timing.
+package faults
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/tagshard/tagshard/bench/history"
+	"github.com/tagshard/tagshard/bench/testbed"
+	"github.com/tagshard/tagshard/client"
+)
+
+// checkTimeout bounds the requests of the checks that follow a round.
+const checkTimeout = 2 * time.Minute
+
+// Config describes a run.
+type Config struct {
+	// Executable is the tagshard command under test.
+	Executable string
+	// Groups is the number of shard groups, or zero for the server's default.
+	Groups int
+	Seed   uint64
+	// Faults selects from Names. A name's first word selects all that begin with it.
+	// None selects all that this machine allows.
+	Faults []string
+	// The run ends after Count faults, or with the round in which Duration passes,
+	// whichever is set and comes first. With neither, each fault comes once.
+	Count    int
+	Duration time.Duration
+	// Hold is the least time that a fault lasts.
+	Hold time.Duration
+	// Deadline is what the SDK callers of the router give each call.
+	Deadline time.Duration
+}
+
+// Run starts three nodes and a router, and injects faults until the first failure, noting
+// each on progress. After a failure, the report says where the logs and the history are.
+func Run(ctx context.Context, config Config, progress io.Writer) (report Report, err error) {
+	report = Report{Seed: config.Seed, Rounds: []Round{}}
+	if config.Count < 0 || config.Duration < 0 || config.Hold < 0 || config.Deadline <= 0 {
+		return report, errors.New("the count and the times cannot be negative, and the deadline cannot be zero")
+	}
+	selected, isolated, err := choose(config.Faults, progress)
+	if err != nil {
+		return report, err
+	}
+	cluster, err := testbed.New(testbed.Config{Executable: config.Executable, Nodes: 3, Routers: 1, Groups: config.Groups, Isolated: isolated})
+	if err != nil {
+		return report, err
+	}
+	defer func() { err = errors.Join(err, cluster.Close()) }()
+
+	r := newRunner(cluster, config)
+	err = r.run(ctx, selected, progress)
+	if report.Rounds = append(report.Rounds, r.rounds...); err == nil || ctx.Err() != nil {
+		report.OK = err == nil
+		return report, err
+	}
+	report.Failure, report.Evidence = err.Error(), cluster.KeepLogs()
+	err = fmt.Errorf("%w\nThe seed was %d. The logs and the last round's history are in %s", err, config.Seed, report.Evidence)
+	return report, errors.Join(err, history.Save(report.Evidence, r.history))
+}
+
+// runner is one run on one cluster.
+type runner struct {
+	config  Config
+	cluster *testbed.Cluster
+	random  *rand.Rand
+
+	rounds  []Round
+	ledgers []*ledger
+	history []history.Operation // of the last round
+}
+
+func newRunner(cluster *testbed.Cluster, config Config) *runner {
+	return &runner{config: config, cluster: cluster, random: rand.New(rand.NewPCG(config.Seed, 0))}
+}
+
+func (r *runner) run(ctx context.Context, selected []fault, progress io.Writer) error {
+	if err := r.cluster.Start(ctx); err != nil {
+		return err
+	}
+	if err := r.cluster.Init(ctx); err != nil {
+		return err
+	}
+	count := r.config.Count
+	if count == 0 && r.config.Duration == 0 {
+		count = len(selected)
+	}
+	start := time.Now()
+	for i := range cmp.Or(count, math.MaxInt) {
+		if i%len(selected) == 0 {
+			r.random.Shuffle(len(selected), func(a, b int) { selected[a], selected[b] = selected[b], selected[a] })
+		}
+		f := selected[i%len(selected)]
+		_, _ = fmt.Fprintf(progress, "round %d: %s\n", i+1, f.name)
+		if err := r.round(ctx, f); err != nil {
+			return fmt.Errorf("round %d, %s: %w", i+1, f.name, err)
+		}
+		if r.config.Duration > 0 && time.Since(start) >= r.config.Duration {
+			break
+		}
+	}
+	return r.finish(ctx)
+}
+
+// round runs one fault under load, and checks the result.
+func (r *runner) round(ctx context.Context, f fault) error {
+	status, err := r.cluster.AwaitHealthy(ctx)
+	if err != nil {
+		return err
+	}
+	l, err := startLoad(ctx, r.cluster, fmt.Sprintf("round%d", len(r.rounds)+1), r.random.Uint64(), r.config.Deadline)
+	if err != nil {
+		return err
+	}
+	s := &scene{Cluster: r.cluster, status: status, load: l, hold: r.config.Hold, random: rand.New(rand.NewPCG(r.random.Uint64(), 0))}
+	err = s.play(ctx, f)
+	l.stop()
+	r.history, r.ledgers = l.history, append(r.ledgers, l.ledger)
+	r.rounds = append(r.rounds, l.summarize(f.name, s.targets))
+	if err != nil {
+		return errors.Join(err, l.broken)
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	failures := []error{l.broken, l.ledger.audit(ctx, l.router), verify(ctx, l.router), history.Check(l.history)}
+	if f.masked {
+		failures = append(failures, r.rounds[len(r.rounds)-1].routerErrors())
+	}
+	return errors.Join(failures...)
+}
+
+// finish checks that no fault undid the writes of an earlier round.
+func (r *runner) finish(ctx context.Context) error {
+	for _, l := range r.ledgers {
+		ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+		err := l.audit(ctx, r.cluster.Routers[0].Client())
+		cancel()
+		if err != nil {
+			return fmt.Errorf("after the last round: %w", err)
+		}
+	}
+	return r.cluster.CheckLogs()
+}
+
+func verify(ctx context.Context, c *client.Client) error {
+	result, err := c.Verify(ctx)
+	switch {
+	case err != nil:
+		return fmt.Errorf("verify: %w", err)
+	case !result.OK:
+		return fmt.Errorf("verify found %d differences: %q", result.Differences, result.Details)
+	default:
+		return nil
+	}
+}

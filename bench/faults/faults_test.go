@@ -1,0 +1,133 @@
+package faults
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/tagshard/tagshard/bench/history"
+	"github.com/tagshard/tagshard/bench/testbed"
+)
+
+func needsSignals(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs Unix signals")
+	}
+}
+
+// With one shard group, each node has one role: its leader, the catalog's, or neither.
+func TestKills(t *testing.T) {
+	t.Parallel()
+	survives(t, start(t, testbed.Config{Nodes: 3, Routers: 1, Groups: 1}), named(t, "kill")...)
+}
+
+func TestKillingEachNodeInTurnIsMasked(t *testing.T) {
+	t.Parallel()
+	cluster := start(t, testbed.Config{Nodes: 3, Routers: 1})
+	var kills []fault
+	for _, node := range cluster.Nodes {
+		kills = append(kills, killOne("kill "+node.Name, func(s *scene) *testbed.Process { return s.aim(node) }))
+	}
+	survives(t, cluster, kills...)
+}
+
+func TestPausedLeader(t *testing.T) {
+	t.Parallel()
+	needsSignals(t)
+	survives(t, start(t, testbed.Config{Nodes: 3, Routers: 1}), named(t, "pause")...)
+}
+
+func TestEveryNodeMoves(t *testing.T) {
+	t.Parallel()
+	survives(t, start(t, testbed.Config{Nodes: 3, Routers: 1}), named(t, "move")...)
+}
+
+func TestPartitions(t *testing.T) {
+	t.Parallel()
+	survives(t, start(t, testbed.Config{Nodes: 3, Routers: 1, Isolated: true}), named(t, "partition")...)
+}
+
+func TestLosingAZoneIsMasked(t *testing.T) {
+	t.Parallel()
+	survives(t, start(t, testbed.Config{Nodes: 6, Routers: 1}), fault{name: "lose a zone", masked: true, inject: func(_ context.Context, s *scene) error {
+		zone := s.leaderOf(s.status.Catalog).Zone
+		for _, node := range s.Nodes {
+			if node.Zone == zone {
+				node.Kill()
+			}
+		}
+		return nil
+	}})
+}
+
+func TestRollingRestartIsMasked(t *testing.T) {
+	t.Parallel()
+	needsSignals(t)
+	roll := func(processes []*testbed.Process) func(context.Context, *scene) error {
+		return func(ctx context.Context, s *scene) error {
+			for _, p := range processes {
+				if err := errors.Join(s.aim(p).Terminate(ctx), s.load.awaitCalls(ctx, routerCallers), p.Start(ctx)); err != nil {
+					return err
+				}
+				if _, err := s.AwaitHealthy(ctx); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+	}
+	cluster := start(t, testbed.Config{Nodes: 3, Routers: 2})
+	rounds := survives(t, cluster,
+		fault{name: "restart each node", masked: true, inject: roll(cluster.Nodes)},
+		fault{name: "restart each router", inject: roll(cluster.Routers)})
+	// The HTTP caller knows only one router. The SDK has another to go to.
+	for _, seen := range rounds[1].Errors {
+		if seen.Via == viaRouter {
+			t.Errorf("while routers restarted: %+v", seen)
+		}
+	}
+}
+
+// The checker is only worth something if it fails on a server that is wrong.
+func TestABrokenReadPathIsCaught(t *testing.T) {
+	t.Parallel()
+	needsSignals(t)
+	const (
+		barrier  = "index, err := r.log.Barrier(ctx)"
+		shortcut = "if request.GetReadItems() != nil { return r.readShard(ctx, request) }; "
+	)
+	original, err := filepath.Abs(repository + "/node/serve.go")
+	must(t, err)
+	source, err := os.ReadFile(original)
+	must(t, err)
+	if strings.Count(string(source), barrier) != 1 {
+		t.Fatalf("%s no longer has one %q to go around", original, barrier)
+	}
+	dir := t.TempDir()
+	broken, overlay := filepath.Join(dir, "serve.go"), filepath.Join(dir, "overlay.json")
+	must(t, os.WriteFile(broken, []byte(strings.Replace(string(source), barrier, shortcut+barrier, 1)), 0o600))
+	replacement, err := json.Marshal(map[string]any{"Replace": map[string]string{original: broken}})
+	must(t, err)
+	must(t, os.WriteFile(overlay, replacement, 0o600))
+
+	// A stale read takes some luck. The run ends at the first.
+	config := shortRun()
+	config.Faults, config.Count = []string{"pause"}, 20
+	config.Executable, err = build(dir, "-overlay", overlay)
+	must(t, err)
+	report, err := Run(t.Context(), config, t.Output())
+	if !errors.Is(err, history.ErrNotLinearizable) {
+		t.Fatalf("got %v, want a history that is not linearizable", err)
+	}
+	for _, name := range []string{"history.jsonl", "history.html", "n1.log", "r1.log"} {
+		if _, err := os.Stat(filepath.Join(report.Evidence, name)); err != nil {
+			t.Error(err)
+		}
+	}
+	must(t, os.RemoveAll(report.Evidence))
+}
