@@ -1,11 +1,20 @@
 package callstream
 
-import "sync"
+import (
+	"runtime"
+	"sync"
+	"time"
+)
 
 const (
 	// Several windows' worth, so that one stream of blocked calls cannot starve the others.
 	maxWorkers     = 4 * windowCalls
 	maxIdleWorkers = 1024
+
+	// crowdedLag is the wait for a core beyond which no worker is added. It is also how often that is measured.
+	crowdedLag = 25 * time.Millisecond
+	// maxHoldBack bounds how long that delays a task, since the other workers may all be blocked.
+	maxHoldBack = 100 * time.Millisecond
 )
 
 // task is an accepted call.
@@ -31,6 +40,9 @@ type workers struct {
 	count  int
 	called bool // a worker was woken or started, and has not yet looked at the queue
 	closed bool
+
+	roomyAt time.Time // when the cores were last found not to be crowded
+	surplus int       // workers added since then regardless, each of which puts another to rest
 }
 
 // submit queues copies of the tasks.
@@ -61,6 +73,7 @@ func (w *workers) work() {
 	wake := make(chan struct{}, 1)
 	w.mu.Lock()
 	for {
+		w.holdBack()
 		w.called = false
 		for len(w.queue) > 0 {
 			t := w.queue[0]
@@ -69,6 +82,10 @@ func (w *workers) work() {
 			w.mu.Unlock()
 			t.in.run(t)
 			w.mu.Lock()
+			if w.surplus > 0 && w.called {
+				w.surplus--
+				break
+			}
 		}
 		if w.closed || len(w.idle) >= maxIdleWorkers {
 			w.count--
@@ -80,6 +97,27 @@ func (w *workers) work() {
 		<-wake
 		w.mu.Lock()
 	}
+}
+
+// holdBack keeps a worker that was called from starting while the cores are crowded.
+// Go has no priorities, so with many handlers computing at once a sign of life would
+// wait behind them all, and clients would take this server for silent. The caller holds mu.
+func (w *workers) holdBack() {
+	if time.Since(w.roomyAt) < crowdedLag {
+		return
+	}
+	for began := time.Now(); time.Since(began) < maxHoldBack; {
+		w.mu.Unlock()
+		yielded := time.Now()
+		runtime.Gosched()
+		lag := time.Since(yielded)
+		w.mu.Lock()
+		if lag < crowdedLag {
+			w.roomyAt, w.surplus = time.Now(), 0
+			return
+		}
+	}
+	w.surplus++
 }
 
 func (w *workers) close() {

@@ -46,7 +46,7 @@ func TestNeverShown(t *testing.T) {
 		slog.New(slog.NewJSONHandler(&shown, nil)).Info("", "secret", value)
 	}
 	key := s.GossipKey()
-	for _, leak := range []string{text, string(key), fmt.Sprintf("%x", key), fmt.Sprint(key)} {
+	for _, leak := range []string{text, string(key), fmt.Sprintf("%x", key), fmt.Sprintf("%d", key)} {
 		if strings.Contains(shown.String(), leak) {
 			t.Errorf("the output reveals a key: %s", &shown)
 		}
