@@ -4,9 +4,6 @@ import (
 	"context"
 	"time"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/metadata"
-
 	"github.com/tagshard/tagshard/internal/api"
 )
 
@@ -78,10 +75,15 @@ func (c *Client) Verify(ctx context.Context) (VerifyResult, error) {
 	if err != nil {
 		return VerifyResult{}, err
 	}
-	var trailer metadata.MD
-	answer, err := server.Verify(ctx, &api.VerifyRequest{}, grpc.Trailer(&trailer))
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := server.Verify(ctx, &api.VerifyRequest{})
 	if err != nil {
-		return VerifyResult{}, unreachable(streamError(ctx, err, trailer))
+		return VerifyResult{}, unreachable(streamError(ctx, err, nil))
+	}
+	answer, err := stream.Recv()
+	if err != nil {
+		return VerifyResult{}, unreachable(streamError(ctx, err, stream.Trailer()))
 	}
 	if answer.Problem != nil {
 		return VerifyResult{}, errorFrom(answer.Problem)

@@ -20,11 +20,12 @@ const (
 	recordRead access = iota // always current
 	indexRead                // may trail writes
 	write
-	survey   // asks every node, so it is slow just when the cluster is unwell
-	founding // a survey that also writes
+	keyChange // safe to repeat without a request id
+	survey    // asks every node, so it is slow just when the cluster is unwell
+	founding  // a survey that also writes
 )
 
-func (a access) writes() bool { return a == write || a == founding }
+func (a access) writes() bool { return a == write || a == keyChange || a == founding }
 
 // do sends a call, and retries it until it is answered or out of time.
 func (c *Client) do(ctx context.Context, access access, call *api.Call) (*api.Result, error) {
@@ -43,15 +44,17 @@ func (c *Client) do(ctx context.Context, access access, call *api.Call) (*api.Re
 		detail := fmt.Sprintf("the request is %d bytes; the limit is %d MiB", size, limits.RequestBodyBytes>>20)
 		return nil, newError(problem.TooLarge, detail, nil)
 	}
+	if access != survey && access != founding {
+		retry.spareServers = len(c.servers) - 1
+	}
 	inDoubt := false
 	for {
-		result, failure := c.attempt(ctx, retry.deadline(), access, call)
+		result, failure := c.attempt(ctx, &retry, access, call)
 		if failure == nil {
 			return result, nil
 		}
 		inDoubt = inDoubt || access.writes() && leavesDoubt(failure)
-		// The request id makes any other answer the one that an earlier attempt got too.
-		if !transient(failure) && !failure.is(problem.Internal) {
+		if isVerdict(failure) {
 			return nil, failure
 		}
 		if failure = retry.pause(ctx, failure); failure == nil {
@@ -64,12 +67,20 @@ func (c *Client) do(ctx context.Context, access access, call *api.Call) (*api.Re
 	}
 }
 
-// attempt sends a call once.
-func (c *Client) attempt(ctx context.Context, deadline time.Time, access access, call *api.Call) (*api.Result, *Error) {
-	conn, err := c.calls.Conn(ctx, deadline)
+// attempt sends a call once, and turns to another server if this one is of no use.
+func (c *Client) attempt(ctx context.Context, retry *retry, access access, call *api.Call) (*api.Result, *Error) {
+	conn, err := c.calls.Conn(ctx, retry.deadline())
 	if err != nil {
 		return nil, unreachable(err)
 	}
+	result, failure := c.exchange(ctx, conn, retry.attemptDeadline(), access, call)
+	if failure != nil && suggestsAnotherServer(failure) && !errors.Is(failure, context.Canceled) {
+		c.calls.Abandon(conn)
+	}
+	return result, failure
+}
+
+func (c *Client) exchange(ctx context.Context, conn *callstream.Conn, deadline time.Time, access access, call *api.Call) (*api.Result, *Error) {
 	// Even a view that does not read its writes notes them, for the views that do.
 	call.Session = access == write || access == indexRead && c.settings.readYourWrites
 	var strays uint64
@@ -106,10 +117,29 @@ func unreachable(err error) *Error {
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		return refusal
 	}
+	if errors.Is(err, callstream.ErrBusy) {
+		return newError(problem.Overloaded, "the server is overloaded: "+err.Error(), err)
+	}
 	return newError(problem.Unavailable, "no answer from tagshard: "+err.Error(), err)
 }
 
 // leavesDoubt reports whether a write that failed so may have been applied.
 func leavesDoubt(failure *Error) bool {
 	return failure.is(problem.OutcomeUnknown) || failure.is(problem.Internal) || errors.Is(failure, callstream.ErrNoAnswer)
+}
+
+// isVerdict reports whether the failure is the operation's own answer, which the request
+// id makes the same for every attempt. The others say nothing of an earlier attempt.
+func isVerdict(failure *Error) bool {
+	switch problem.Code(failure.Code) {
+	case problem.Unauthenticated, problem.Forbidden, problem.NotInitialized, problem.AlreadyInitialized, problem.Internal:
+		return false
+	default:
+		return !transient(failure)
+	}
+}
+
+// suggestsAnotherServer reports whether the server may be cut off from the nodes.
+func suggestsAnotherServer(failure *Error) bool {
+	return failure.is(problem.Unavailable) || failure.is(problem.OutcomeUnknown) || failure.is(problem.NotInitialized)
 }

@@ -127,10 +127,22 @@ func (c *Client) With(opts ...Option) *Client {
 	return &view
 }
 
-// Ready waits until the cluster can serve requests.
+// Ready waits until the cluster can serve this client's requests. Unlike other calls, it waits for an init too.
 func (c *Client) Ready(ctx context.Context) error {
-	_, err := c.do(ctx, recordRead, &api.Call{Operation: &api.Call_Ready{Ready: &api.Ready{}}})
-	return err
+	ctx, cancel := context.WithDeadline(ctx, new(newRetry(ctx)).deadline())
+	defer cancel()
+	var uninitialized error
+	for {
+		_, err := c.do(ctx, recordRead, &api.Call{Operation: &api.Call_Ready{Ready: &api.Ready{}}})
+		switch {
+		case errors.Is(err, ErrNotInitialized):
+			uninitialized = err // the server has waited a while, so no pause is needed
+		case uninitialized != nil && errors.Is(err, ErrUnavailable):
+			return uninitialized
+		default:
+			return err
+		}
+	}
 }
 
 // Close disconnects the client and all its views. Calls in progress fail.

@@ -18,6 +18,11 @@ func transient(failure *Error) bool {
 const (
 	firstPause = 2 * time.Millisecond
 	maxPause   = 250 * time.Millisecond
+
+	// A server that is cut off from the nodes retries for all the time it is given. So with
+	// others to turn to, the first servers get a quarter each, and at least half is left for the last.
+	maxShortTurns = 2
+	minShortTurn  = 100 * time.Millisecond
 )
 
 // retry paces the attempts of one call.
@@ -26,6 +31,8 @@ type retry struct {
 	timeout  time.Duration
 	backoff  time.Duration
 	previous *Error
+	// spareServers is how many others could take the call.
+	spareServers int
 }
 
 func newRetry(ctx context.Context) retry {
@@ -37,6 +44,19 @@ func newRetry(ctx context.Context) retry {
 }
 
 func (r *retry) deadline() time.Time { return r.start.Add(r.timeout) }
+
+// attemptDeadline returns when the server asked now must give up.
+func (r *retry) attemptDeadline() time.Time {
+	turn := r.timeout / 4
+	if r.spareServers == 0 || turn < minShortTurn {
+		return r.deadline()
+	}
+	// Turns end a little early, hence the half.
+	if now := time.Now(); now.Sub(r.start) < time.Duration(min(r.spareServers, maxShortTurns))*turn-turn/2 {
+		return now.Add(turn)
+	}
+	return r.deadline()
+}
 
 // pause waits before the next attempt. If there will be none, it returns the error to report.
 func (r *retry) pause(ctx context.Context, failure *Error) *Error {

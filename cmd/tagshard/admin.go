@@ -13,7 +13,7 @@ import (
 
 func newAdminCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "admin", Short: "Initialize and inspect a cluster, and manage its keys", GroupID: groupAdmin}
-	return withSubcommands(cmd, newInitCommand(), newStatusCommand(), newVerifyCommand())
+	return withSubcommands(cmd, newInitCommand(), newStatusCommand(), newVerifyCommand(), newKeysCommand())
 }
 
 // withSubcommands makes cmd a topic. Left to itself, cobra answers a mistyped subcommand with help and success.

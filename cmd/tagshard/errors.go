@@ -29,7 +29,18 @@ func explainClientError(err error) error {
 	switch {
 	case errors.Is(err, client.ErrOutcomeUnknown):
 		return withHint(err, "Run the command again: repeating it is safe.")
-	case errors.Is(err, callstream.ErrNotSent):
+	case errors.Is(err, client.ErrUnauthenticated):
+		return withHint(err, "Give a valid key with --key or TAGSHARD_KEY.")
+	case !errors.Is(err, callstream.ErrNotSent) || errors.Is(err, callstream.ErrBusy):
+		return err
+	// gRPC passes on only the text of a connection's failure.
+	case strings.Contains(err.Error(), "may expect TLS"):
+		return withHint(err, "If it does, add --tls, or --ca-cert FILE for a private authority.")
+	case strings.Contains(err.Error(), "does not speak TLS"):
+		return withHint(err, "Leave out --tls and --ca-cert, or give the server a certificate.")
+	case strings.Contains(err.Error(), "x509:"):
+		return withHint(err, "Give --ca-cert the authority that signed the server's certificate, and --addr a name that it lists.")
+	case strings.Contains(err.Error(), "dial tcp"):
 		return withHint(err, `Start a server with "tagshard dev", or point --addr at a running one.`)
 	default:
 		return err

@@ -955,12 +955,12 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"\rVerifyRequest\"q\n" +
 	"\fVerifyAnswer\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x121\n" +
-	"\x06result\x18\x02 \x01(\v2\x19.tagshard.v1.VerifyResultR\x06result2\x93\x02\n" +
+	"\x06result\x18\x02 \x01(\v2\x19.tagshard.v1.VerifyResultR\x06result2\x95\x02\n" +
 	"\bTagshard\x12C\n" +
 	"\x05Calls\x12\x1a.tagshard.callstream.Frame\x1a\x1a.tagshard.callstream.Frame(\x010\x01\x12?\n" +
 	"\x06Import\x12\x18.tagshard.v1.ImportChunk\x1a\x19.tagshard.v1.ImportResult(\x01\x12@\n" +
-	"\x06Export\x12\x1a.tagshard.v1.ExportRequest\x1a\x18.tagshard.v1.ExportChunk0\x01\x12?\n" +
-	"\x06Verify\x12\x1a.tagshard.v1.VerifyRequest\x1a\x19.tagshard.v1.VerifyAnswerB+Z)github.com/tagshard/tagshard/internal/apib\x06proto3"
+	"\x06Export\x12\x1a.tagshard.v1.ExportRequest\x1a\x18.tagshard.v1.ExportChunk0\x01\x12A\n" +
+	"\x06Verify\x12\x1a.tagshard.v1.VerifyRequest\x1a\x19.tagshard.v1.VerifyAnswer0\x01B+Z)github.com/tagshard/tagshard/internal/apib\x06proto3"
 
 var (
 	file_internal_api_service_proto_rawDescOnce sync.Once

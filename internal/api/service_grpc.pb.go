@@ -39,8 +39,8 @@ type TagshardClient interface {
 	Calls(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[callstream.Frame, callstream.Frame], error)
 	Import(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ImportChunk, ImportResult], error)
 	Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportChunk], error)
-	// Not a Call, since it has no deadline.
-	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyAnswer, error)
+	// Not a Call, since it has no deadline. It sends one answer.
+	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[VerifyAnswer], error)
 }
 
 type tagshardClient struct {
@@ -96,15 +96,24 @@ func (c *tagshardClient) Export(ctx context.Context, in *ExportRequest, opts ...
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Tagshard_ExportClient = grpc.ServerStreamingClient[ExportChunk]
 
-func (c *tagshardClient) Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyAnswer, error) {
+func (c *tagshardClient) Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[VerifyAnswer], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(VerifyAnswer)
-	err := c.cc.Invoke(ctx, Tagshard_Verify_FullMethodName, in, out, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Tagshard_ServiceDesc.Streams[3], Tagshard_Verify_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
-	return out, nil
+	x := &grpc.GenericClientStream[VerifyRequest, VerifyAnswer]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
 }
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Tagshard_VerifyClient = grpc.ServerStreamingClient[VerifyAnswer]
 
 // TagshardServer is the server API for Tagshard service.
 // All implementations must embed UnimplementedTagshardServer
@@ -119,8 +128,8 @@ type TagshardServer interface {
 	Calls(grpc.BidiStreamingServer[callstream.Frame, callstream.Frame]) error
 	Import(grpc.ClientStreamingServer[ImportChunk, ImportResult]) error
 	Export(*ExportRequest, grpc.ServerStreamingServer[ExportChunk]) error
-	// Not a Call, since it has no deadline.
-	Verify(context.Context, *VerifyRequest) (*VerifyAnswer, error)
+	// Not a Call, since it has no deadline. It sends one answer.
+	Verify(*VerifyRequest, grpc.ServerStreamingServer[VerifyAnswer]) error
 	mustEmbedUnimplementedTagshardServer()
 }
 
@@ -140,8 +149,8 @@ func (UnimplementedTagshardServer) Import(grpc.ClientStreamingServer[ImportChunk
 func (UnimplementedTagshardServer) Export(*ExportRequest, grpc.ServerStreamingServer[ExportChunk]) error {
 	return status.Error(codes.Unimplemented, "method Export not implemented")
 }
-func (UnimplementedTagshardServer) Verify(context.Context, *VerifyRequest) (*VerifyAnswer, error) {
-	return nil, status.Error(codes.Unimplemented, "method Verify not implemented")
+func (UnimplementedTagshardServer) Verify(*VerifyRequest, grpc.ServerStreamingServer[VerifyAnswer]) error {
+	return status.Error(codes.Unimplemented, "method Verify not implemented")
 }
 func (UnimplementedTagshardServer) mustEmbedUnimplementedTagshardServer() {}
 func (UnimplementedTagshardServer) testEmbeddedByValue()                  {}
@@ -189,23 +198,16 @@ func _Tagshard_Export_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Tagshard_ExportServer = grpc.ServerStreamingServer[ExportChunk]
 
-func _Tagshard_Verify_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(VerifyRequest)
-	if err := dec(in); err != nil {
-		return nil, err
+func _Tagshard_Verify_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(VerifyRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
 	}
-	if interceptor == nil {
-		return srv.(TagshardServer).Verify(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: Tagshard_Verify_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(TagshardServer).Verify(ctx, req.(*VerifyRequest))
-	}
-	return interceptor(ctx, in, info, handler)
+	return srv.(TagshardServer).Verify(m, &grpc.GenericServerStream[VerifyRequest, VerifyAnswer]{ServerStream: stream})
 }
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Tagshard_VerifyServer = grpc.ServerStreamingServer[VerifyAnswer]
 
 // Tagshard_ServiceDesc is the grpc.ServiceDesc for Tagshard service.
 // It's only intended for direct use with grpc.RegisterService,
@@ -213,12 +215,7 @@ func _Tagshard_Verify_Handler(srv interface{}, ctx context.Context, dec func(int
 var Tagshard_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "tagshard.v1.Tagshard",
 	HandlerType: (*TagshardServer)(nil),
-	Methods: []grpc.MethodDesc{
-		{
-			MethodName: "Verify",
-			Handler:    _Tagshard_Verify_Handler,
-		},
-	},
+	Methods:     []grpc.MethodDesc{},
 	Streams: []grpc.StreamDesc{
 		{
 			StreamName:    "Calls",
@@ -234,6 +231,11 @@ var Tagshard_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Export",
 			Handler:       _Tagshard_Export_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Verify",
+			Handler:       _Tagshard_Verify_Handler,
 			ServerStreams: true,
 		},
 	},

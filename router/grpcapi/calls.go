@@ -9,13 +9,14 @@ import (
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/router"
+	"github.com/tagshard/tagshard/router/auth"
 )
 
 func (s *service) Calls(stream api.Tagshard_CallsServer) error {
-	session := router.NewSession()
+	session, credential := router.NewSession(), credentialOf(stream.Context())
 	return s.calls.Serve(stream.Context(), stream, func(ctx context.Context, request []byte) []byte {
 		var result api.Result
-		if err := s.guard(func() error { return s.perform(ctx, session, request, &result) }); err != nil {
+		if err := s.guard(func() error { return s.perform(ctx, credential, session, request, &result) }); err != nil {
 			result = api.Result{Problem: err}
 		}
 		return encode(&result)
@@ -42,7 +43,7 @@ func (s *service) guard(operation func() error) (failure *api.Problem) {
 	return known.Message()
 }
 
-func (s *service) perform(ctx context.Context, session *router.Session, request []byte, result *api.Result) (err error) {
+func (s *service) perform(ctx context.Context, credential auth.Credential, session *router.Session, request []byte, result *api.Result) (err error) {
 	if len(request) > limits.RequestBodyBytes {
 		return problem.New(problem.TooLarge, "the request is %d bytes; the limit is %d MiB", len(request), limits.RequestBodyBytes>>20)
 	}
@@ -51,7 +52,11 @@ func (s *service) perform(ctx context.Context, session *router.Session, request 
 	if err := call.UnmarshalVTUnsafe(request); err != nil {
 		return problem.New(problem.InvalidRequest, "the request is not a Call message: %v", err)
 	}
-	caller := router.Caller{Namespace: call.Namespace, User: call.User, IdempotencyKey: call.IdempotencyKey, Request: call.Request}
+	grant, err := s.access.Check(ctx, credential, operationOfCall(&call), call.Namespace)
+	if err != nil {
+		return err
+	}
+	caller := router.Caller{Namespace: grant.Namespace, User: call.User, IdempotencyKey: call.IdempotencyKey, Request: call.Request}
 	if call.Session {
 		caller.Session = session
 	}
@@ -81,9 +86,17 @@ func (s *service) perform(ctx context.Context, session *router.Session, request 
 	case *api.Call_Ready:
 		err = s.router.Ready(ctx)
 	case *api.Call_Init:
-		result.Cluster, err = s.router.Init(ctx, op.Init)
+		if result.Cluster, err = s.router.Init(ctx, op.Init); err == nil {
+			err = s.access.StoreAdminKey(ctx)
+		}
 	case *api.Call_GetCluster:
 		result.Cluster, err = s.router.Status(ctx)
+	case *api.Call_CreateKey:
+		result.CreatedKey, err = s.router.CreateKey(ctx, grant, call.IdempotencyKey, op.CreateKey)
+	case *api.Call_ListKeys:
+		result.Keys, err = s.router.ListKeys(ctx, grant)
+	case *api.Call_RevokeKey:
+		err = s.router.RevokeKey(ctx, grant, op.RevokeKey)
 	default:
 		err = problem.New(problem.InvalidRequest, "this server does not know the operation; it may be older than the SDK")
 	}

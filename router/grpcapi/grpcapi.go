@@ -1,6 +1,7 @@
 // Package grpcapi is the router's gRPC face, which the Go SDK speaks. It only
 // translates: the router validates and performs every operation.
 //
+// A stream's key is checked before the stream is read, and again for each call.
 // Each call stream has one router session, so a stream's index reads can
 // include its earlier writes without any token passing through the client.
 package grpcapi
@@ -15,6 +16,7 @@ import (
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/callstream"
 	"github.com/tagshard/tagshard/router"
+	"github.com/tagshard/tagshard/router/auth"
 )
 
 // Server serves one router over gRPC.
@@ -27,14 +29,17 @@ type Server struct {
 type service struct {
 	api.UnimplementedTagshardServer
 	router *router.Router
+	access *auth.Guard
 	calls  *callstream.Server
 	logger *slog.Logger
 }
 
 // New returns a server for r. It logs only failures that are not the caller's fault.
-func New(r *router.Router, logger *slog.Logger) *Server {
-	s := &Server{grpc: grpc.NewServer(callstream.ServerOptions()...), calls: callstream.NewServer()}
-	api.RegisterTagshardServer(s.grpc, &service{router: r, calls: s.calls, logger: logger})
+func New(r *router.Router, access *auth.Guard, logger *slog.Logger) *Server {
+	methods := &service{router: r, access: access, calls: callstream.NewServer(), logger: logger}
+	options := append(callstream.ServerOptions(), grpc.StreamInterceptor(methods.admitStream), grpc.UnaryInterceptor(refuseUnary))
+	s := &Server{grpc: grpc.NewServer(options...), calls: methods.calls}
+	api.RegisterTagshardServer(s.grpc, methods)
 	return s
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/router"
+	"github.com/tagshard/tagshard/router/auth"
 )
 
 const exportChunkBytes = 256 << 10
@@ -20,9 +21,13 @@ func (s *service) Import(stream api.Tagshard_ImportServer) error {
 	} else if err != nil {
 		return err
 	}
-	caller := router.Caller{Namespace: first.Namespace, User: first.User}
 	var result api.ImportResult
-	result.Problem = s.guard(func() (err error) {
+	result.Problem = s.guard(func() error {
+		grant, err := s.check(stream.Context(), auth.Import, first.Namespace)
+		if err != nil {
+			return err
+		}
+		caller := router.Caller{Namespace: grant.Namespace, User: first.User}
 		result.Summary, err = s.router.Import(stream.Context(), caller, &chunkReader{stream: stream, rest: first.Data})
 		return err
 	})
@@ -51,8 +56,12 @@ func (r *chunkReader) Read(p []byte) (int, error) {
 }
 
 func (s *service) Export(request *api.ExportRequest, stream api.Tagshard_ExportServer) error {
-	caller := router.Caller{Namespace: request.Namespace, User: request.User}
 	failure := s.guard(func() error {
+		grant, err := s.check(stream.Context(), auth.Export, request.Namespace)
+		if err != nil {
+			return err
+		}
+		caller := router.Caller{Namespace: grant.Namespace, User: request.User}
 		w := bufio.NewWriterSize(chunkWriter{stream}, exportChunkBytes)
 		if err := s.router.Export(stream.Context(), caller, w); err != nil {
 			return err

@@ -56,10 +56,33 @@ func groupOf(m *api.ClusterStatus_Group) groupStatus {
 
 func (s *server) initCluster(ctx context.Context, _ *call, in *initInput) (clusterStatus, error) {
 	status, err := s.router.Init(ctx, &api.Init{Groups: in.Groups, Replicas: in.Replicas})
+	if err == nil {
+		err = s.access.StoreAdminKey(ctx)
+	}
 	return clusterOf(status), err
 }
 
 func (s *server) getCluster(ctx context.Context, _ *call, _ *noInput) (clusterStatus, error) {
 	status, err := s.router.Status(ctx)
 	return clusterOf(status), err
+}
+
+type verifyInput struct {
+	Repair bool `json:"repair,omitzero" doc:"Must be false: verify only reports."`
+}
+
+type verifyResult struct {
+	OK          bool     `json:"ok"`
+	Items       int64    `json:"items" doc:"Items checked, in all namespaces."`
+	Differences int64    `json:"differences"`
+	Details     []string `json:"details" doc:"The first differences, in words."`
+}
+
+// verify runs for as long as its client waits.
+func (s *server) verify(_ context.Context, c *call, in *verifyInput) (verifyResult, error) {
+	if in.Repair {
+		return verifyResult{}, invalid(`this server cannot repair; leave "repair" out to list the differences`)
+	}
+	m, err := s.router.Verify(c.r.Context())
+	return verifyResult{OK: m.GetOk(), Items: m.GetItems(), Differences: m.GetDifferences(), Details: m.GetDetails()}, err
 }

@@ -48,7 +48,10 @@ func (c *call) writeProblem(err error) {
 		c.w.Header().Set("Retry-After", retryAfterSeconds)
 	case http.StatusInternalServerError:
 		c.logFailure(err)
-	case http.StatusRequestEntityTooLarge:
+	case http.StatusUnauthorized:
+		c.w.Header().Set("WWW-Authenticate", `Bearer realm="tagshard"`)
+	}
+	if c.abandonsBody(status) {
 		c.w.Header().Set("Connection", "close")
 		defer c.discardBody()
 	}
@@ -57,6 +60,19 @@ func (c *call) writeProblem(err error) {
 		Type: "about:blank", Title: http.StatusText(status), Status: status, Code: string(p.Code), Detail: p.Detail,
 	}, jsontext.AllowInvalidUTF8(true))
 	c.write(status, problemType, body)
+}
+
+// abandonsBody reports whether a refusal must not wait for the rest of the body,
+// as net/http does in order to keep the connection.
+func (c *call) abandonsBody(status int) bool {
+	switch status {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusRequestEntityTooLarge:
+		return c.r.ContentLength != 0
+	case http.StatusTooManyRequests: // making every client reconnect would add to the load
+		return c.r.ContentLength < 0 || c.r.ContentLength > freeBufferBytes
+	default:
+		return false
+	}
 }
 
 // discardBody sends the answer, then lets the client finish sending, for a time.
@@ -80,6 +96,9 @@ func (c *call) write(status int, contentType string, body []byte) {
 	header := c.w.Header()
 	header["Content-Type"] = []string{contentType}
 	header["Content-Length"] = []string{strconv.Itoa(len(body))}
+	if len(body) > freeBufferBytes {
+		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(bodyTimeout))
+	}
 	c.w.WriteHeader(status)
 	_, _ = c.w.Write(body) // A failure means that nobody is left to tell.
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +15,9 @@ import (
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 )
+
+// bodyTimeout keeps a client that stops sending or reading from holding its place for ever.
+const bodyTimeout = time.Minute
 
 // decodeBody reads the body as JSON, whatever its Content-Type. A blank body sets no field.
 func decodeBody(c *call, in any) error {
@@ -32,9 +36,15 @@ func decodeBody(c *call, in any) error {
 
 func readBody(c *call) ([]byte, error) {
 	if c.r.ContentLength <= limits.RequestBodyBytes {
-		body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, limits.RequestBodyBytes))
+		control := http.NewResponseController(c.w)
+		_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
+		body, err := io.ReadAll(&meteredBody{call: c, body: http.MaxBytesReader(c.w, c.r.Body, limits.RequestBodyBytes)})
 		if err == nil {
+			_ = control.SetReadDeadline(time.Time{})
 			return body, nil
+		}
+		if problem.Is(err, problem.Overloaded) {
+			return nil, err
 		}
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); !tooLarge {
 			return nil, invalid("the body could not be read: %v", err)

@@ -14,9 +14,9 @@ var crossOrigin = http.NewCrossOriginProtection()
 
 // guard refuses what a web page could make its visitor's browser send. An open
 // server asks for no key, and any Content-Type passes, so nothing else would.
-func guard(r *http.Request) error {
+func guard(r *http.Request, open bool) error {
 	// A page whose domain was pointed at loopback counts as same-origin, but its Host gives it away.
-	if !isLocal(r.Host) {
+	if open && !isLocal(r.Host) {
 		return problem.New(problem.Forbidden,
 			"the Host %s is not local; a server without keys answers only as localhost or a loopback address", excerpt.Quote(r.Host))
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/router/auth"
 )
 
 // probeTimeout is under the second that Kubernetes gives a probe, so that it gets the reason.
@@ -19,7 +20,7 @@ type health struct {
 // probeRoute returns a health check. It ignores parameters, which monitors add to defeat caches.
 func probeRoute(path, summary string, check func(context.Context) error) route {
 	return route{
-		method: http.MethodGet, path: path, summary: summary, statuses: []int{http.StatusOK},
+		operation: auth.Public, method: http.MethodGet, path: path, summary: summary, statuses: []int{http.StatusOK},
 		input: reflect.TypeFor[noInput](), output: reflect.TypeFor[health](),
 		serve: func(c *call) error {
 			ctx, cancel := context.WithTimeout(c.r.Context(), probeTimeout)

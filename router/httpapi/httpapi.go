@@ -1,9 +1,10 @@
 // Package httpapi is the router's HTTP face. It turns JSON and query strings
 // into router calls, and their results and problems back into JSON.
 //
-// It judges a request's shape and nothing else: names, ids and limits are the
-// router's to check. No part of a request is ignored or repaired, so an unknown
-// field, a null or invalid UTF-8 is refused. Every error is an RFC 9457 document.
+// It judges a request's shape, and whether there is room for it. Keys are package
+// auth's to check, and names, ids and limits the router's. No part of a request is
+// ignored or repaired, so an unknown field, a null or invalid UTF-8 is refused.
+// Every error is an RFC 9457 document.
 package httpapi
 
 import (
@@ -13,8 +14,11 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/router"
+	"github.com/tagshard/tagshard/router/auth"
 )
 
 // The request headers that describe the caller.
@@ -26,7 +30,11 @@ const (
 
 // Options configures the handler. The zero value is ready to use.
 type Options struct {
-	// Deadline bounds every request but import and export. Zero means limits.DefaultDeadline.
+	// Access decides who may do what. Nil means open mode.
+	Access *auth.Guard
+	// MaxRequests bounds the requests in progress, and MaxBufferBytes their bodies. Zero means 4,096 and 256 MiB.
+	MaxRequests, MaxBufferBytes int64
+	// Deadline bounds every request but import, export and verify. Zero means limits.DefaultDeadline.
 	Deadline time.Duration
 	// Logger gets the failures that are the server's fault. Nil means slog.Default.
 	Logger *slog.Logger
@@ -36,6 +44,9 @@ type Options struct {
 
 type server struct {
 	router   *router.Router
+	access   *auth.Guard
+	requests *semaphore.Weighted
+	buffers  *semaphore.Weighted
 	deadline time.Duration
 	logger   *slog.Logger
 	draining func() bool
@@ -47,6 +58,9 @@ type server struct {
 func New(r *router.Router, opts Options) http.Handler {
 	s := &server{
 		router:   r,
+		access:   cmp.Or(opts.Access, auth.Open(r.KeyCatalog())),
+		requests: semaphore.NewWeighted(cmp.Or(opts.MaxRequests, defaultMaxRequests)),
+		buffers:  semaphore.NewWeighted(cmp.Or(opts.MaxBufferBytes, defaultMaxBufferBytes)),
 		deadline: cmp.Or(opts.Deadline, limits.DefaultDeadline),
 		logger:   cmp.Or(opts.Logger, slog.Default()),
 		draining: opts.Draining,
@@ -69,31 +83,35 @@ func (s *server) routes() []route {
 		tagging = tags + "/{tag_id}"
 	)
 	return []route{
-		jsonRoute("GET", "/v1/search", "Search", s.search),
-		jsonRoute("POST", "/v1/search", "Search with a body", s.search),
+		jsonRoute(auth.Read, "GET", "/v1/search", "Search", s.search),
+		jsonRoute(auth.Read, "POST", "/v1/search", "Search with a body", s.search),
 
-		jsonRoute("GET", tags, "Get item tags", s.getItemTags),
-		jsonRoute("POST", tags, "Attach tags", s.attachTags, http.StatusCreated),
-		jsonRoute("PUT", tags, "Replace tags", s.replaceTags),
-		jsonRoute("PATCH", tags, "Add and remove tags", s.changeTags),
-		jsonRoute("GET", tagging, "Get tagging", s.getTagging),
-		jsonRoute("DELETE", tagging, "Detach tag", s.detachTag),
-		jsonRoute("GET", item, "Get item", s.getItem),
-		jsonRoute("PUT", item, "Put item", s.putItem),
-		jsonRoute("DELETE", item, "Delete item", s.deleteItem),
+		jsonRoute(auth.Read, "GET", tags, "Get item tags", s.getItemTags),
+		jsonRoute(auth.Write, "POST", tags, "Attach tags", s.attachTags, http.StatusCreated),
+		jsonRoute(auth.Write, "PUT", tags, "Replace tags", s.replaceTags),
+		jsonRoute(auth.Write, "PATCH", tags, "Add and remove tags", s.changeTags),
+		jsonRoute(auth.Read, "GET", tagging, "Get tagging", s.getTagging),
+		jsonRoute(auth.Write, "DELETE", tagging, "Detach tag", s.detachTag),
+		jsonRoute(auth.Read, "GET", item, "Get item", s.getItem),
+		jsonRoute(auth.Write, "PUT", item, "Put item", s.putItem),
+		jsonRoute(auth.Write, "DELETE", item, "Delete item", s.deleteItem),
 
-		jsonRoute("POST", "/v1/batch", "Put items", s.putItems),
-		jsonRoute("POST", "/v1/batch/get", "Get items", s.getItems),
+		jsonRoute(auth.Write, "POST", "/v1/batch", "Put items", s.putItems),
+		jsonRoute(auth.Read, "POST", "/v1/batch/get", "Get items", s.getItems),
 		s.importRoute(),
 		s.exportRoute(),
 
-		jsonRoute("POST", "/v1/tags", "Create tag", s.createTag, http.StatusCreated, http.StatusOK),
-		jsonRoute("GET", "/v1/tags", "List tags", s.listTags),
-		jsonRoute("GET", "/v1/tags/{tag_id}", "Get tag", s.getTag),
-		jsonRoute("GET", "/v1/tags/{tag_id}/content", "List items with a tag", s.listTagged),
+		jsonRoute(auth.Write, "POST", "/v1/tags", "Create tag", s.createTag, http.StatusCreated, http.StatusOK),
+		jsonRoute(auth.Read, "GET", "/v1/tags", "List tags", s.listTags),
+		jsonRoute(auth.Read, "GET", "/v1/tags/{tag_id}", "Get tag", s.getTag),
+		jsonRoute(auth.Read, "GET", "/v1/tags/{tag_id}/content", "List items with a tag", s.listTagged),
 
-		jsonRoute("POST", "/admin/v1/init", "Initialize the cluster", s.initCluster),
-		jsonRoute("GET", "/admin/v1/cluster", "Describe the cluster", s.getCluster),
+		jsonRoute(auth.Init, "POST", "/admin/v1/init", "Initialize the cluster", s.initCluster),
+		jsonRoute(auth.Status, "GET", "/admin/v1/cluster", "Describe the cluster", s.getCluster),
+		jsonRoute(auth.Verify, "POST", "/admin/v1/verify", "Verify the index", s.verify),
+		jsonRoute(auth.ManageKeys, "POST", "/admin/v1/keys", "Create key", s.createKey, http.StatusCreated),
+		jsonRoute(auth.ManageKeys, "GET", "/admin/v1/keys", "List keys", s.listKeys),
+		jsonRoute(auth.ManageKeys, "DELETE", "/admin/v1/keys/{key_id}", "Revoke key", s.revokeKey, http.StatusNoContent),
 
 		probeRoute("/healthz", "Check liveness", func(context.Context) error { return nil }),
 		probeRoute("/readyz", "Check readiness", s.ready),
@@ -101,7 +119,7 @@ func (s *server) routes() []route {
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c := &call{w: w, r: r, deadline: s.deadline, logger: s.logger, caller: router.Caller{
+	c := &call{w: w, r: r, deadline: s.deadline, logger: s.logger, buffers: s.buffers, caller: router.Caller{
 		Namespace:      r.Header.Get(namespaceHeader),
 		User:           r.Header.Get(userHeader),
 		IdempotencyKey: r.Header.Get(idempotencyKeyHeader),
@@ -110,11 +128,18 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.draining() {
 		w.Header().Set("Connection", "close")
 	}
-	err := guard(r)
-	if err == nil {
-		err = s.mux.serve(c)
-	}
-	if err != nil {
+	if err := s.serve(c); err != nil {
 		c.writeProblem(err)
 	}
+}
+
+func (s *server) serve(c *call) error {
+	if err := guard(c.r, s.access.IsOpen()); err != nil {
+		return err
+	}
+	route, err := s.mux.find(c)
+	if err != nil {
+		return err
+	}
+	return s.admit(c, route)
 }

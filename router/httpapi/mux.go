@@ -16,6 +16,7 @@ import (
 const (
 	itemIDSegment = "{id}"
 	tagIDSegment  = "{tag_id}"
+	keyIDSegment  = "{key_id}"
 )
 
 // mux finds a request's route. It matches the path as sent and decodes only
@@ -28,7 +29,7 @@ type mux struct {
 // resource is the routes of one path.
 type resource struct {
 	segments []string
-	methods  map[string]func(*call) error
+	methods  map[string]*route
 }
 
 func (m *mux) add(r route) {
@@ -36,38 +37,39 @@ func (m *mux) add(r route) {
 	i := slices.IndexFunc(m.resources, func(known resource) bool { return slices.Equal(known.segments, segments) })
 	if i < 0 {
 		i = len(m.resources)
-		m.resources = append(m.resources, resource{segments, map[string]func(*call) error{}})
+		m.resources = append(m.resources, resource{segments, map[string]*route{}})
 	}
-	m.resources[i].methods[r.method] = r.serve
+	m.resources[i].methods[r.method] = &r
 	if r.method == http.MethodGet {
-		m.resources[i].methods[http.MethodHead] = r.serve
+		m.resources[i].methods[http.MethodHead] = &r
 	}
 }
 
-func (m *mux) serve(c *call) error {
+// find also gives c the path's parameters.
+func (m *mux) find(c *call) (*route, error) {
 	// RawPath comes first because EscapedPath forgets which slashes were escaped
 	// if the client left any other character unescaped.
 	path := cmp.Or(c.r.URL.RawPath, c.r.URL.EscapedPath())
 	segments := strings.Split(path, "/")
 	for _, r := range m.resources {
 		if slices.EqualFunc(r.segments, segments, segmentMatches) {
-			return r.serve(c, segments)
+			return r.find(c, segments)
 		}
 	}
-	return problem.New(problem.NotFound,
+	return nil, problem.New(problem.NotFound,
 		"no route has the path %s; /openapi.json lists them, and a slash in an id is written %%2F", excerpt.Quote(path))
 }
 
 func segmentMatches(pattern, segment string) bool {
-	return pattern == segment || pattern == itemIDSegment || pattern == tagIDSegment
+	return pattern == segment || pattern == itemIDSegment || pattern == tagIDSegment || pattern == keyIDSegment
 }
 
-func (r resource) serve(c *call, segments []string) (err error) {
-	serve, ok := r.methods[c.r.Method]
+func (r resource) find(c *call, segments []string) (found *route, err error) {
+	found, ok := r.methods[c.r.Method]
 	if !ok {
 		allowed := strings.Join(slices.Sorted(maps.Keys(r.methods)), ", ")
 		c.w.Header().Set("Allow", allowed)
-		return problem.New(problem.MethodNotAllowed, "%s takes %s, not %s",
+		return nil, problem.New(problem.MethodNotAllowed, "%s takes %s, not %s",
 			strings.Join(r.segments, "/"), allowed, excerpt.Quote(c.r.Method))
 	}
 	for i, pattern := range r.segments {
@@ -76,12 +78,14 @@ func (r resource) serve(c *call, segments []string) (err error) {
 			c.itemID, err = url.PathUnescape(segments[i])
 		case tagIDSegment:
 			c.tagID, err = url.PathUnescape(segments[i])
+		case keyIDSegment:
+			c.keyID, err = url.PathUnescape(segments[i])
 		}
 		if err != nil {
-			return invalid("the path has an %v", err)
+			return nil, invalid("the path has an %v", err)
 		}
 	}
-	return serve(c)
+	return found, nil
 }
 
 // escapeSegment also escapes "." and "..", which clients would resolve away.

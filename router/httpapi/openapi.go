@@ -10,13 +10,17 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/casing"
+
+	"github.com/tagshard/tagshard/router/auth"
 )
+
+const securityScheme = "apiKey"
 
 // openAPIRoute serves the description of routes. huma derives it from the very
 // types that they decode and encode, so the two cannot drift apart.
 func openAPIRoute(routes []route) route {
 	document := sync.OnceValues(func() ([]byte, error) { return describeAPI(routes).MarshalJSON() })
-	return route{method: http.MethodGet, path: "/openapi.json", serve: func(c *call) error {
+	return route{operation: auth.Public, method: http.MethodGet, path: "/openapi.json", serve: func(c *call) error {
 		body, err := document()
 		if err == nil {
 			c.write(http.StatusOK, jsonType, slices.Clip(body)) // write appends, and body is shared
@@ -28,9 +32,11 @@ func openAPIRoute(routes []route) route {
 func describeAPI(routes []route) *huma.OpenAPI {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	document := &huma.OpenAPI{
-		OpenAPI:    "3.1.0",
-		Info:       &huma.Info{Title: "tagshard", Version: "1", Description: "A distributed tag index."},
-		Components: &huma.Components{Schemas: schemas},
+		OpenAPI: "3.1.0",
+		Info:    &huma.Info{Title: "tagshard", Version: "1", Description: "A distributed tag index."},
+		Components: &huma.Components{Schemas: schemas, SecuritySchemes: map[string]*huma.SecurityScheme{
+			securityScheme: {Type: "http", Scheme: "bearer", Description: "An API key. A server in open mode ignores it."},
+		}},
 	}
 	for _, r := range routes {
 		document.AddOperation(describeRoute(schemas, r))
@@ -55,6 +61,9 @@ func describeRoute(schemas huma.Registry, r route) *huma.Operation {
 			Content:     describeContent(schemas, problemType, reflect.TypeFor[problemDocument]()),
 		}},
 	}
+	if r.operation != auth.Public {
+		op.Security = []map[string][]string{{securityScheme: {}}}
+	}
 	for _, status := range r.statuses {
 		op.Responses[strconv.Itoa(status)] = &huma.Response{
 			Description: http.StatusText(status), Content: describeContent(schemas, jsonType, r.output),
@@ -74,6 +83,9 @@ func describeRoute(schemas huma.Registry, r route) *huma.Operation {
 }
 
 func describeContent(schemas huma.Registry, contentType string, t reflect.Type) map[string]*huma.MediaType {
+	if t == reflect.TypeFor[noContent]() {
+		return nil
+	}
 	if t == reflect.TypeFor[jsonLines]() {
 		return map[string]*huma.MediaType{jsonLinesType: {Schema: &huma.Schema{
 			Type: huma.TypeString, Format: "binary",
@@ -96,9 +108,13 @@ func describePathAndHeaders(r route) []*huma.Param {
 	if strings.Contains(r.path, tagIDSegment) {
 		add("path", "tag_id", "The tag's id.")
 	}
-	if strings.HasPrefix(r.path, "/v1/") {
-		add("header", namespaceHeader, `The namespace; "default" if absent.`)
+	if strings.Contains(r.path, keyIDSegment) {
+		add("path", "key_id", "The key's id.")
 	}
+	if !strings.HasPrefix(r.path, "/v1/") {
+		return params
+	}
+	add("header", namespaceHeader, `The namespace; if absent, the key's own or else "default".`)
 	if r.method != http.MethodGet {
 		add("header", userHeader, "Who acts.")
 		add("header", idempotencyKeyHeader, "For 24 hours, repeating a write with this key returns its first answer.")

@@ -7,11 +7,15 @@ import (
 	"reflect"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tagshard/tagshard/router"
+	"github.com/tagshard/tagshard/router/auth"
 )
 
 // route is one operation: how to serve it, and what OpenAPI says of it.
 type route struct {
+	operation             auth.Operation
 	method, path, summary string
 	// input and output are the types that describe the request and the answer.
 	input, output reflect.Type
@@ -28,8 +32,12 @@ type call struct {
 	deadline time.Duration
 	logger   *slog.Logger
 	caller   router.Caller
-	// itemID and tagID are the path's {id} and {tag_id}, decoded.
-	itemID, tagID string
+	grant    auth.Grant
+	// reservedBytes is the call's share of buffers, which all calls draw on.
+	buffers       *semaphore.Weighted
+	reservedBytes int64
+	// itemID, tagID and keyID are the path's {id}, {tag_id} and {key_id}, decoded.
+	itemID, tagID, keyID string
 	// status is that of a successful answer. An operation may pick another of its route's.
 	status int
 }
@@ -37,16 +45,21 @@ type call struct {
 // noInput is the input of an operation that takes only its path.
 type noInput struct{}
 
+// noContent is the answer of a route whose status is 204.
+type noContent struct{}
+
 // jsonRoute returns the route of an operation that answers in JSON, within the
 // deadline. In is a flat struct, whose fields come from the query string of a
 // GET, the body of a POST, PUT or PATCH, and either for a DELETE.
-func jsonRoute[In, Out any](method, path, summary string, operate func(context.Context, *call, *In) (Out, error), statuses ...int) route {
+func jsonRoute[In, Out any](operation auth.Operation, method, path, summary string,
+	operate func(context.Context, *call, *In) (Out, error), statuses ...int,
+) route {
 	if len(statuses) == 0 {
 		statuses = []int{http.StatusOK}
 	}
 	fields := fieldsOf(reflect.TypeFor[In]())
 	return route{
-		method: method, path: path, summary: summary, statuses: statuses,
+		operation: operation, method: method, path: path, summary: summary, statuses: statuses,
 		input: reflect.TypeFor[In](), output: reflect.TypeFor[Out](),
 		serve: func(c *call) error {
 			in := new(In)
@@ -59,6 +72,10 @@ func jsonRoute[In, Out any](method, path, summary string, operate func(context.C
 			out, err := operate(ctx, c, in)
 			if err != nil {
 				return err
+			}
+			if c.status == http.StatusNoContent {
+				c.w.WriteHeader(c.status)
+				return nil
 			}
 			return c.writeJSON(c.status, &out)
 		},

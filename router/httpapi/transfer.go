@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/router/auth"
 )
 
 // jsonLines stands, in a route's description, for a stream of any length.
@@ -28,7 +29,7 @@ type badLine struct {
 
 func (s *server) importRoute() route {
 	return route{
-		method: http.MethodPost, path: "/v1/import", summary: "Import items", statuses: []int{http.StatusOK},
+		operation: auth.Import, method: http.MethodPost, path: "/v1/import", summary: "Import items", statuses: []int{http.StatusOK},
 		input: reflect.TypeFor[jsonLines](), output: reflect.TypeFor[importSummary](),
 		serve: s.importItems,
 	}
@@ -36,6 +37,9 @@ func (s *server) importRoute() route {
 
 func (s *server) importItems(c *call) error {
 	if err := fields(nil).decodeParameters(c.r.URL.RawQuery, http.MethodPost, reflect.Value{}); err != nil {
+		return err
+	}
+	if err := c.reserve(transferBufferBytes); err != nil {
 		return err
 	}
 	summary, err := s.router.Import(c.r.Context(), c.caller, c.r.Body)
@@ -52,7 +56,7 @@ func (s *server) importItems(c *call) error {
 
 func (s *server) exportRoute() route {
 	return route{
-		method: http.MethodGet, path: "/v1/export", summary: "Export items", statuses: []int{http.StatusOK},
+		operation: auth.Export, method: http.MethodGet, path: "/v1/export", summary: "Export items", statuses: []int{http.StatusOK},
 		input: reflect.TypeFor[noInput](), output: reflect.TypeFor[jsonLines](),
 		serve: s.exportItems,
 	}
@@ -60,6 +64,9 @@ func (s *server) exportRoute() route {
 
 func (s *server) exportItems(c *call) error {
 	if err := fields(nil).decode(c, http.MethodGet, &noInput{}); err != nil {
+		return err
+	}
+	if err := c.reserve(transferBufferBytes); err != nil {
 		return err
 	}
 	c.w.Header().Set("Content-Type", jsonLinesType)

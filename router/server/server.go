@@ -21,6 +21,7 @@ import (
 	"github.com/soheilhy/cmux"
 
 	"github.com/tagshard/tagshard/router"
+	"github.com/tagshard/tagshard/router/auth"
 	"github.com/tagshard/tagshard/router/grpcapi"
 	"github.com/tagshard/tagshard/router/httpapi"
 )
@@ -57,9 +58,13 @@ type Server struct {
 // Serve starts serving r on l, which it takes over, and returns at once.
 func Serve(l net.Listener, r *router.Router, options Options) *Server {
 	logger := cmp.Or(options.Logger, slog.Default())
-	s := &Server{listener: l, grpc: grpcapi.New(r, logger), failed: make(chan error, 1)}
+	access := auth.Open(r.KeyCatalog())
+	if options.RequireKeys {
+		access = auth.RequireKeys(r.KeyCatalog(), options.AdminKey)
+	}
+	s := &Server{listener: l, grpc: grpcapi.New(r, access, logger), failed: make(chan error, 1)}
 	s.http = &http.Server{
-		Handler:           httpapi.New(r, httpapi.Options{Logger: logger, Draining: s.draining.Load}),
+		Handler:           httpapi.New(r, httpapi.Options{Access: access, Logger: logger, Draining: s.draining.Load}),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),

@@ -133,3 +133,16 @@ func TestListenerFailureIsReported(t *testing.T) {
 		t.Error("got no error")
 	}
 }
+
+func TestDroppedReadinessStillServes(t *testing.T) {
+	f := start(t)
+	f.DropReadiness()
+	for path, want := range map[string]int{"/readyz": 503, "/healthz": 200, "/v1/search": 200} {
+		response, err := http.Get(f.url + path)
+		check(t, err)
+		if _ = response.Body.Close(); response.StatusCode != want || !response.Close {
+			t.Errorf("%s: %s, closing the connection: %t", path, response.Status, response.Close)
+		}
+	}
+	check(t, f.sdk.Ready(t.Context()))
+}

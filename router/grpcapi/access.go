@@ -1,0 +1,94 @@
+package grpcapi
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/limits"
+	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/router/auth"
+)
+
+// connectTimeout lets the reason for refusing a call stream reach the SDK before it tries another server.
+const connectTimeout = 1500 * time.Millisecond
+
+func operationOfMethod(method string) auth.Operation {
+	switch method {
+	case api.Tagshard_Calls_FullMethodName:
+		return auth.Connect
+	case api.Tagshard_Import_FullMethodName:
+		return auth.Import
+	case api.Tagshard_Export_FullMethodName:
+		return auth.Export
+	case api.Tagshard_Verify_FullMethodName:
+		return auth.Verify
+	default:
+		return auth.Unlisted
+	}
+}
+
+func operationOfCall(call *api.Call) auth.Operation {
+	switch call.Operation.(type) {
+	case *api.Call_Search, *api.Call_GetItem, *api.Call_GetItems, *api.Call_GetTagging, *api.Call_GetTag, *api.Call_ListTags, *api.Call_Ready:
+		return auth.Read
+	case *api.Call_WriteItem, *api.Call_WriteBatch, *api.Call_CreateTag:
+		return auth.Write
+	case *api.Call_CreateKey, *api.Call_ListKeys, *api.Call_RevokeKey:
+		return auth.ManageKeys
+	case *api.Call_Init:
+		return auth.Init
+	case *api.Call_GetCluster:
+		return auth.Status
+	default:
+		return auth.Unlisted
+	}
+}
+
+func credentialOf(ctx context.Context) auth.Credential {
+	if values := metadata.ValueFromIncomingContext(ctx, "authorization"); len(values) > 0 {
+		return auth.ParseAuthorization(values[0])
+	}
+	return auth.Credential{}
+}
+
+// admitStream checks every method's key before any of its messages is read.
+func (s *service) admitStream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+	op := operationOfMethod(info.FullMethod)
+	_, err := s.check(stream.Context(), op, "")
+	if err == nil {
+		return handle(server, stream)
+	}
+	refusal := problem.From(err)
+	encoded, _ := refusal.Message().MarshalVT() // cannot fail: every field has generated code
+	stream.SetTrailer(metadata.Pairs(problem.Trailer, string(encoded)))
+	code := codes.Unavailable
+	switch refusal.Code {
+	case problem.Unauthenticated:
+		code = codes.Unauthenticated
+	case problem.Forbidden:
+		code = codes.PermissionDenied
+	}
+	return status.Error(code, refusal.Detail)
+}
+
+// refuseUnary keeps a future unary method from slipping past admitStream.
+func refuseUnary(context.Context, any, *grpc.UnaryServerInfo, grpc.UnaryHandler) (any, error) {
+	return nil, status.Error(codes.Unimplemented, "this server has only streaming methods")
+}
+
+// check asks the guard about a stream, whose context has no deadline.
+func (s *service) check(ctx context.Context, op auth.Operation, namespace string) (auth.Grant, error) {
+	timeout := limits.DefaultDeadline
+	if op == auth.Connect {
+		timeout = connectTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return s.access.Check(ctx, credentialOf(ctx), op, namespace)
+}
