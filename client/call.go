@@ -117,6 +117,9 @@ func unreachable(err error) *Error {
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		return refusal
 	}
+	if reason, ok := errors.AsType[notNow](err); ok {
+		return newError(problem.Unavailable, string(reason), nil)
+	}
 	if errors.Is(err, callstream.ErrBusy) {
 		return newError(problem.Overloaded, "the server is overloaded: "+err.Error(), err)
 	}

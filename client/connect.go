@@ -88,6 +88,12 @@ func explainDial(err error) error {
 	return errors.New(text)
 }
 
+// notNow is a server's reason for refusing a stream that it may accept later.
+// It is no *Error, so that another server's final refusal is found first.
+type notNow string
+
+func (n notNow) Error() string { return string(n) }
+
 // streamError prefers the server's reason for refusing a stream, and then the
 // context's error, which gRPC does not wrap.
 func streamError(ctx context.Context, err error, trailer metadata.MD) error {
@@ -96,7 +102,7 @@ func streamError(ctx context.Context, err error, trailer metadata.MD) error {
 		if refusal := errorFrom(&reason); !transient(refusal) {
 			return refusal
 		}
-		return errors.New(reason.Detail)
+		return notNow(reason.Detail)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -40,10 +40,8 @@ func explainClientError(err error) error {
 		return withHint(err, "Leave out --tls and --ca-cert, or give the server a certificate.")
 	case strings.Contains(err.Error(), "x509:"):
 		return withHint(err, "Give --ca-cert the authority that signed the server's certificate, and --addr a name that it lists.")
-	case strings.Contains(err.Error(), "dial tcp"):
-		return withHint(err, `Start a server with "tagshard dev", or point --addr at a running one.`)
 	default:
-		return err
+		return withHint(err, `Start a server with "tagshard dev", or point --addr at a running one.`)
 	}
 }
 

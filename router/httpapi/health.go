@@ -37,5 +37,8 @@ func (s *server) ready(ctx context.Context) error {
 	if s.draining() {
 		return problem.New(problem.Unavailable, "this server is shutting down")
 	}
+	if err := s.router.KeyCatalog().CheckInitialized(ctx); err != nil {
+		return err
+	}
 	return s.router.Ready(ctx)
 }
