@@ -6,6 +6,10 @@ import (
 	"github.com/tagshard/tagshard/internal/wire"
 )
 
-func (r *replica) tally(_ context.Context, request *wire.Request) (*wire.Reply, error) {
-	return nil, wire.Refuse(wire.Refusal_REJECTED, "it has no request %T", request.Op)
+// tally counts tags on any replica that is fresh enough.
+func (r *replica) tally(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
+	if err := r.catchUp(ctx, request.MinIndex); err != nil {
+		return nil, err
+	}
+	return r.shard.Tally(ctx, request.GetTally())
 }

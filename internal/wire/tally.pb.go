@@ -21,8 +21,21 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Tally counts, for each tag, the items of some stripes that have it.
 type Tally struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// In ascending order.
+	Stripes []uint32 `protobuf:"varint,2,rep,packed,name=stripes,proto3" json:"stripes,omitempty"`
+	// Each of these three, if given, narrows what is counted.
+	Expr   *Expr         `protobuf:"bytes,3,opt,name=expr,proto3" json:"expr,omitempty"`
+	Scopes []uint32      `protobuf:"varint,4,rep,packed,name=scopes,proto3" json:"scopes,omitempty"`
+	Window *Tally_Window `protobuf:"bytes,5,opt,name=window,proto3" json:"window,omitempty"`
+	// Each of these numbers counts as the tag that it stands for, or not at all if that is zero.
+	Rewrites map[uint32]uint32 `protobuf:"bytes,6,rep,name=rewrites,proto3" json:"rewrites,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The answer has every tag that was counted, unless it is cut to these tags, or to the top so many.
+	Tags          []uint32 `protobuf:"varint,7,rep,packed,name=tags,proto3" json:"tags,omitempty"`
+	Top           uint32   `protobuf:"varint,8,opt,name=top,proto3" json:"top,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -57,8 +70,67 @@ func (*Tally) Descriptor() ([]byte, []int) {
 	return file_internal_wire_tally_proto_rawDescGZIP(), []int{0}
 }
 
+func (x *Tally) GetNamespace() uint32 {
+	if x != nil {
+		return x.Namespace
+	}
+	return 0
+}
+
+func (x *Tally) GetStripes() []uint32 {
+	if x != nil {
+		return x.Stripes
+	}
+	return nil
+}
+
+func (x *Tally) GetExpr() *Expr {
+	if x != nil {
+		return x.Expr
+	}
+	return nil
+}
+
+func (x *Tally) GetScopes() []uint32 {
+	if x != nil {
+		return x.Scopes
+	}
+	return nil
+}
+
+func (x *Tally) GetWindow() *Tally_Window {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
+func (x *Tally) GetRewrites() map[uint32]uint32 {
+	if x != nil {
+		return x.Rewrites
+	}
+	return nil
+}
+
+func (x *Tally) GetTags() []uint32 {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *Tally) GetTop() uint32 {
+	if x != nil {
+		return x.Top
+	}
+	return 0
+}
+
+// Tallies has a count for each tag. Those of a top are in order of rank.
 type Tallies struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tags          []uint32               `protobuf:"varint,1,rep,packed,name=tags,proto3" json:"tags,omitempty"`
+	Counts        []uint32               `protobuf:"varint,2,rep,packed,name=counts,proto3" json:"counts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -93,13 +165,96 @@ func (*Tallies) Descriptor() ([]byte, []int) {
 	return file_internal_wire_tally_proto_rawDescGZIP(), []int{1}
 }
 
+func (x *Tallies) GetTags() []uint32 {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
+func (x *Tallies) GetCounts() []uint32 {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+// Window is the Unix seconds from start up to end.
+type Tally_Window struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Start         uint32                 `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
+	End           uint32                 `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tally_Window) Reset() {
+	*x = Tally_Window{}
+	mi := &file_internal_wire_tally_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tally_Window) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tally_Window) ProtoMessage() {}
+
+func (x *Tally_Window) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_tally_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tally_Window.ProtoReflect.Descriptor instead.
+func (*Tally_Window) Descriptor() ([]byte, []int) {
+	return file_internal_wire_tally_proto_rawDescGZIP(), []int{0, 0}
+}
+
+func (x *Tally_Window) GetStart() uint32 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Tally_Window) GetEnd() uint32 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
 var File_internal_wire_tally_proto protoreflect.FileDescriptor
 
 const file_internal_wire_tally_proto_rawDesc = "" +
 	"\n" +
-	"\x19internal/wire/tally.proto\x12\rtagshard.wire\"\a\n" +
-	"\x05Tally\"\t\n" +
-	"\aTalliesB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
+	"\x19internal/wire/tally.proto\x12\rtagshard.wire\x1a\x19internal/wire/shard.proto\"\x8a\x03\n" +
+	"\x05Tally\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x18\n" +
+	"\astripes\x18\x02 \x03(\rR\astripes\x12'\n" +
+	"\x04expr\x18\x03 \x01(\v2\x13.tagshard.wire.ExprR\x04expr\x12\x16\n" +
+	"\x06scopes\x18\x04 \x03(\rR\x06scopes\x123\n" +
+	"\x06window\x18\x05 \x01(\v2\x1b.tagshard.wire.Tally.WindowR\x06window\x12>\n" +
+	"\brewrites\x18\x06 \x03(\v2\".tagshard.wire.Tally.RewritesEntryR\brewrites\x12\x12\n" +
+	"\x04tags\x18\a \x03(\rR\x04tags\x12\x10\n" +
+	"\x03top\x18\b \x01(\rR\x03top\x1a0\n" +
+	"\x06Window\x12\x14\n" +
+	"\x05start\x18\x01 \x01(\rR\x05start\x12\x10\n" +
+	"\x03end\x18\x02 \x01(\rR\x03end\x1a;\n" +
+	"\rRewritesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"5\n" +
+	"\aTallies\x12\x12\n" +
+	"\x04tags\x18\x01 \x03(\rR\x04tags\x12\x16\n" +
+	"\x06counts\x18\x02 \x03(\rR\x06countsB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
 
 var (
 	file_internal_wire_tally_proto_rawDescOnce sync.Once
@@ -113,17 +268,23 @@ func file_internal_wire_tally_proto_rawDescGZIP() []byte {
 	return file_internal_wire_tally_proto_rawDescData
 }
 
-var file_internal_wire_tally_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_internal_wire_tally_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_internal_wire_tally_proto_goTypes = []any{
-	(*Tally)(nil),   // 0: tagshard.wire.Tally
-	(*Tallies)(nil), // 1: tagshard.wire.Tallies
+	(*Tally)(nil),        // 0: tagshard.wire.Tally
+	(*Tallies)(nil),      // 1: tagshard.wire.Tallies
+	(*Tally_Window)(nil), // 2: tagshard.wire.Tally.Window
+	nil,                  // 3: tagshard.wire.Tally.RewritesEntry
+	(*Expr)(nil),         // 4: tagshard.wire.Expr
 }
 var file_internal_wire_tally_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	4, // 0: tagshard.wire.Tally.expr:type_name -> tagshard.wire.Expr
+	2, // 1: tagshard.wire.Tally.window:type_name -> tagshard.wire.Tally.Window
+	3, // 2: tagshard.wire.Tally.rewrites:type_name -> tagshard.wire.Tally.RewritesEntry
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_tally_proto_init() }
@@ -131,13 +292,14 @@ func file_internal_wire_tally_proto_init() {
 	if File_internal_wire_tally_proto != nil {
 		return
 	}
+	file_internal_wire_shard_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_tally_proto_rawDesc), len(file_internal_wire_tally_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -29,16 +29,25 @@ type Stripes struct {
 	changes              *mark.Outbox
 	stripeBits, pageBits uint32
 
+	// What counting has worked out from the cards, by stripe and by namespace.
+	columns *rows.Derived[stripeID, column]
+	totals  *rows.Derived[uint32, totals]
+
 	// Scratch space for Store, which runs alone.
-	card               record.Card
+	oldCard, newCard   record.Card
 	oldTerms, newTerms []uint32
 }
+
+// Columns may take a third of a group's memory, and totals an eighth.
+const columnParts, totalsParts = 3, 8
 
 // New adds the stripe tables to a store.
 func New(store *rows.Store, changes *mark.Outbox, stripeBits uint32) *Stripes {
 	pageBits := min(stripeBits, maxPageBits)
 	return &Stripes{
 		changes: changes, stripeBits: stripeBits, pageBits: pageBits,
+		columns: rows.NewDerived[stripeID, column](store, columnParts),
+		totals:  rows.NewDerived[uint32, totals](store, totalsParts),
 		pages: rows.NewTable(store, rows.Format[pageKey, page]{
 			AppendKey: func(dst []byte, k pageKey) []byte {
 				slot := place.Stripe(k.namespace, k.page>>(stripeBits-pageBits))
@@ -85,16 +94,49 @@ func (s *Stripes) Store(marks []mark.Mark) {
 	}
 	s.pages.Warm(slices.Compact(keys))
 	for len(arrivals) > 0 {
+		id, count := s.stripeOf(arrivals[0]), 1
+		for count < len(arrivals) && s.stripeOf(arrivals[count]) == id {
+			count++
+		}
+		s.storeInStripe(id, arrivals[:count])
+		arrivals = arrivals[count:]
+	}
+}
+
+// storeInStripe also brings the stripe's column and its namespace's totals up to date, if they are held.
+func (s *Stripes) storeInStripe(id stripeID, arrivals []arrival) {
+	column, totals := s.columns.Peek(id), s.totals.Peek(id.namespace())
+	for len(arrivals) > 0 {
 		key := s.pageOf(arrivals[0].namespace, arrivals[0].ordinal)
 		s.pages.Update(key, func(p *page) {
 			cards := p.cards()
 			for ; len(arrivals) > 0 && s.pageOf(arrivals[0].namespace, arrivals[0].ordinal) == key; arrivals = arrivals[1:] {
-				s.replace(&cards[s.indexInPage(arrivals[0].ordinal)], arrivals[0])
+				if !s.replace(&cards[s.indexInPage(arrivals[0].ordinal)], arrivals[0]) {
+					continue
+				}
+				if column != nil {
+					column.set(s.indexInStripe(arrivals[0].ordinal), &s.newCard.Record)
+				}
+				if totals != nil {
+					totals.replace(id.number(), s.oldCard.Tags, s.newCard.Tags)
+				}
 			}
 			*p = packPage(&cards)
 		})
 	}
+	if column != nil {
+		s.columns.Resize(id, column.bytes())
+	}
+	if totals != nil {
+		s.totals.Resize(id.namespace(), totals.bytes())
+	}
 }
+
+func (s *Stripes) stripeOf(a arrival) stripeID {
+	return stripeIDOf(a.namespace, a.ordinal>>s.stripeBits)
+}
+
+func (s *Stripes) indexInStripe(ordinal uint32) uint32 { return ordinal & (1<<s.stripeBits - 1) }
 
 func (s *Stripes) pageOf(namespace, ordinal uint32) pageKey {
 	return pageKey{namespace, ordinal >> s.pageBits}
@@ -102,16 +144,18 @@ func (s *Stripes) pageOf(namespace, ordinal uint32) pageKey {
 
 func (s *Stripes) indexInPage(ordinal uint32) uint32 { return ordinal & (1<<s.pageBits - 1) }
 
-func (s *Stripes) replace(card *[]byte, next arrival) {
-	rows.Must(s.card.Decode(*card))
-	s.oldTerms = s.card.AppendTerms(s.oldTerms[:0], next.namespace)
-	if s.card.Decode(next.card) != nil {
-		return // no item slot makes such a card, and every replica skips it alike
+// replace reports whether it took the card in. If so, it leaves the old and the new one decoded.
+func (s *Stripes) replace(card *[]byte, next arrival) bool {
+	rows.Must(s.oldCard.Decode(*card))
+	s.oldTerms = s.oldCard.AppendTerms(s.oldTerms[:0], next.namespace)
+	if s.newCard.Decode(next.card) != nil {
+		return false // no item slot makes such a card, and every replica skips it alike
 	}
-	s.newTerms = s.card.AppendTerms(s.newTerms[:0], next.namespace)
+	s.newTerms = s.newCard.AppendTerms(s.newTerms[:0], next.namespace)
 	*card = next.card
 	s.postMissing(s.oldTerms, s.newTerms, next, false)
 	s.postMissing(s.newTerms, s.oldTerms, next, true)
+	return true
 }
 
 // postMissing adds the item to, or removes it from, each of terms that is not among others.
