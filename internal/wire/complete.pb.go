@@ -21,8 +21,14 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Complete is one of the two reads that autocomplete makes.
 type Complete struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Read:
+	//
+	//	*Complete_Names_
+	//	*Complete_Counts_
+	Read          isComplete_Read `protobuf_oneof:"read"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -57,15 +63,119 @@ func (*Complete) Descriptor() ([]byte, []int) {
 	return file_internal_wire_complete_proto_rawDescGZIP(), []int{0}
 }
 
-type Completions struct {
+func (x *Complete) GetRead() isComplete_Read {
+	if x != nil {
+		return x.Read
+	}
+	return nil
+}
+
+func (x *Complete) GetNames() *Complete_Names {
+	if x != nil {
+		if x, ok := x.Read.(*Complete_Names_); ok {
+			return x.Names
+		}
+	}
+	return nil
+}
+
+func (x *Complete) GetCounts() *Complete_Counts {
+	if x != nil {
+		if x, ok := x.Read.(*Complete_Counts_); ok {
+			return x.Counts
+		}
+	}
+	return nil
+}
+
+type isComplete_Read interface {
+	isComplete_Read()
+}
+
+type Complete_Names_ struct {
+	Names *Complete_Names `protobuf:"bytes,1,opt,name=names,proto3,oneof"`
+}
+
+type Complete_Counts_ struct {
+	Counts *Complete_Counts `protobuf:"bytes,2,opt,name=counts,proto3,oneof"`
+}
+
+func (*Complete_Names_) isComplete_Read() {}
+
+func (*Complete_Counts_) isComplete_Read() {}
+
+// DriftCursor is a place in one replica's log of counts, which is in memory only.
+type DriftCursor struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Log           uint64                 `protobuf:"fixed64,1,opt,name=log,proto3" json:"log,omitempty"`
+	Position      uint64                 `protobuf:"varint,2,opt,name=position,proto3" json:"position,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DriftCursor) Reset() {
+	*x = DriftCursor{}
+	mi := &file_internal_wire_complete_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DriftCursor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DriftCursor) ProtoMessage() {}
+
+func (x *DriftCursor) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_complete_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DriftCursor.ProtoReflect.Descriptor instead.
+func (*DriftCursor) Descriptor() ([]byte, []int) {
+	return file_internal_wire_complete_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *DriftCursor) GetLog() uint64 {
+	if x != nil {
+		return x.Log
+	}
+	return 0
+}
+
+func (x *DriftCursor) GetPosition() uint64 {
+	if x != nil {
+		return x.Position
+	}
+	return 0
+}
+
+// Completions holds the fields that answer its read.
+type Completions struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Tags by number, best first.
+	Prefixed []uint32 `protobuf:"varint,1,rep,packed,name=prefixed,proto3" json:"prefixed,omitempty"`
+	Mistyped []uint32 `protobuf:"varint,2,rep,packed,name=mistyped,proto3" json:"mistyped,omitempty"`
+	// Terms and their counts, oldest first.
+	Terms  []uint32 `protobuf:"varint,3,rep,packed,name=terms,proto3" json:"terms,omitempty"`
+	Counts []uint32 `protobuf:"varint,4,rep,packed,name=counts,proto3" json:"counts,omitempty"`
+	// The cursor was of no use, so those are all the terms of the slots that have items.
+	Whole         bool         `protobuf:"varint,5,opt,name=whole,proto3" json:"whole,omitempty"`
+	Cursor        *DriftCursor `protobuf:"bytes,6,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Completions) Reset() {
 	*x = Completions{}
-	mi := &file_internal_wire_complete_proto_msgTypes[1]
+	mi := &file_internal_wire_complete_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -77,7 +187,7 @@ func (x *Completions) String() string {
 func (*Completions) ProtoMessage() {}
 
 func (x *Completions) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_complete_proto_msgTypes[1]
+	mi := &file_internal_wire_complete_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -90,17 +200,237 @@ func (x *Completions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Completions.ProtoReflect.Descriptor instead.
 func (*Completions) Descriptor() ([]byte, []int) {
-	return file_internal_wire_complete_proto_rawDescGZIP(), []int{1}
+	return file_internal_wire_complete_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Completions) GetPrefixed() []uint32 {
+	if x != nil {
+		return x.Prefixed
+	}
+	return nil
+}
+
+func (x *Completions) GetMistyped() []uint32 {
+	if x != nil {
+		return x.Mistyped
+	}
+	return nil
+}
+
+func (x *Completions) GetTerms() []uint32 {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+func (x *Completions) GetCounts() []uint32 {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+func (x *Completions) GetWhole() bool {
+	if x != nil {
+		return x.Whole
+	}
+	return false
+}
+
+func (x *Completions) GetCursor() *DriftCursor {
+	if x != nil {
+		return x.Cursor
+	}
+	return nil
+}
+
+// Asks the catalog's leader for the most used tags that match a text.
+type Complete_Names struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	// Normalized as names are.
+	Text  string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	Limit uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	// So many true matches make it needless to look for a typo.
+	Enough uint32 `protobuf:"varint,4,opt,name=enough,proto3" json:"enough,omitempty"`
+	// If set, the only tags to consider, best first.
+	Among []uint32 `protobuf:"varint,5,rep,packed,name=among,proto3" json:"among,omitempty"`
+	// The router's watermark, by shard group. The ranking catches up with it.
+	MinIndexes map[uint32]uint64 `protobuf:"bytes,6,rep,name=min_indexes,json=minIndexes,proto3" json:"min_indexes,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Makes it do so before the answer, however long that takes.
+	AwaitCounts   bool `protobuf:"varint,7,opt,name=await_counts,json=awaitCounts,proto3" json:"await_counts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Complete_Names) Reset() {
+	*x = Complete_Names{}
+	mi := &file_internal_wire_complete_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Complete_Names) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Complete_Names) ProtoMessage() {}
+
+func (x *Complete_Names) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_complete_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Complete_Names.ProtoReflect.Descriptor instead.
+func (*Complete_Names) Descriptor() ([]byte, []int) {
+	return file_internal_wire_complete_proto_rawDescGZIP(), []int{0, 0}
+}
+
+func (x *Complete_Names) GetNamespace() uint32 {
+	if x != nil {
+		return x.Namespace
+	}
+	return 0
+}
+
+func (x *Complete_Names) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Complete_Names) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *Complete_Names) GetEnough() uint32 {
+	if x != nil {
+		return x.Enough
+	}
+	return 0
+}
+
+func (x *Complete_Names) GetAmong() []uint32 {
+	if x != nil {
+		return x.Among
+	}
+	return nil
+}
+
+func (x *Complete_Names) GetMinIndexes() map[uint32]uint64 {
+	if x != nil {
+		return x.MinIndexes
+	}
+	return nil
+}
+
+func (x *Complete_Names) GetAwaitCounts() bool {
+	if x != nil {
+		return x.AwaitCounts
+	}
+	return false
+}
+
+// Asks a shard replica how the counts of its homes have moved.
+type Complete_Counts struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Slots []byte                 `protobuf:"bytes,1,opt,name=slots,proto3" json:"slots,omitempty"`
+	// From the last answer for these slots, if there was one.
+	Since         *DriftCursor `protobuf:"bytes,2,opt,name=since,proto3" json:"since,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Complete_Counts) Reset() {
+	*x = Complete_Counts{}
+	mi := &file_internal_wire_complete_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Complete_Counts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Complete_Counts) ProtoMessage() {}
+
+func (x *Complete_Counts) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_complete_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Complete_Counts.ProtoReflect.Descriptor instead.
+func (*Complete_Counts) Descriptor() ([]byte, []int) {
+	return file_internal_wire_complete_proto_rawDescGZIP(), []int{0, 1}
+}
+
+func (x *Complete_Counts) GetSlots() []byte {
+	if x != nil {
+		return x.Slots
+	}
+	return nil
+}
+
+func (x *Complete_Counts) GetSince() *DriftCursor {
+	if x != nil {
+		return x.Since
+	}
+	return nil
 }
 
 var File_internal_wire_complete_proto protoreflect.FileDescriptor
 
 const file_internal_wire_complete_proto_rawDesc = "" +
 	"\n" +
-	"\x1cinternal/wire/complete.proto\x12\rtagshard.wire\"\n" +
-	"\n" +
-	"\bComplete\"\r\n" +
-	"\vCompletionsB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
+	"\x1cinternal/wire/complete.proto\x12\rtagshard.wire\"\x87\x04\n" +
+	"\bComplete\x125\n" +
+	"\x05names\x18\x01 \x01(\v2\x1d.tagshard.wire.Complete.NamesH\x00R\x05names\x128\n" +
+	"\x06counts\x18\x02 \x01(\v2\x1e.tagshard.wire.Complete.CountsH\x00R\x06counts\x1a\xaf\x02\n" +
+	"\x05Names\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\x12\x16\n" +
+	"\x06enough\x18\x04 \x01(\rR\x06enough\x12\x14\n" +
+	"\x05among\x18\x05 \x03(\rR\x05among\x12N\n" +
+	"\vmin_indexes\x18\x06 \x03(\v2-.tagshard.wire.Complete.Names.MinIndexesEntryR\n" +
+	"minIndexes\x12!\n" +
+	"\fawait_counts\x18\a \x01(\bR\vawaitCounts\x1a=\n" +
+	"\x0fMinIndexesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\x1aP\n" +
+	"\x06Counts\x12\x14\n" +
+	"\x05slots\x18\x01 \x01(\fR\x05slots\x120\n" +
+	"\x05since\x18\x02 \x01(\v2\x1a.tagshard.wire.DriftCursorR\x05sinceB\x06\n" +
+	"\x04read\";\n" +
+	"\vDriftCursor\x12\x10\n" +
+	"\x03log\x18\x01 \x01(\x06R\x03log\x12\x1a\n" +
+	"\bposition\x18\x02 \x01(\x04R\bposition\"\xbd\x01\n" +
+	"\vCompletions\x12\x1a\n" +
+	"\bprefixed\x18\x01 \x03(\rR\bprefixed\x12\x1a\n" +
+	"\bmistyped\x18\x02 \x03(\rR\bmistyped\x12\x14\n" +
+	"\x05terms\x18\x03 \x03(\rR\x05terms\x12\x16\n" +
+	"\x06counts\x18\x04 \x03(\rR\x06counts\x12\x14\n" +
+	"\x05whole\x18\x05 \x01(\bR\x05whole\x122\n" +
+	"\x06cursor\x18\x06 \x01(\v2\x1a.tagshard.wire.DriftCursorR\x06cursorB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
 
 var (
 	file_internal_wire_complete_proto_rawDescOnce sync.Once
@@ -114,17 +444,26 @@ func file_internal_wire_complete_proto_rawDescGZIP() []byte {
 	return file_internal_wire_complete_proto_rawDescData
 }
 
-var file_internal_wire_complete_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_internal_wire_complete_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_internal_wire_complete_proto_goTypes = []any{
-	(*Complete)(nil),    // 0: tagshard.wire.Complete
-	(*Completions)(nil), // 1: tagshard.wire.Completions
+	(*Complete)(nil),        // 0: tagshard.wire.Complete
+	(*DriftCursor)(nil),     // 1: tagshard.wire.DriftCursor
+	(*Completions)(nil),     // 2: tagshard.wire.Completions
+	(*Complete_Names)(nil),  // 3: tagshard.wire.Complete.Names
+	(*Complete_Counts)(nil), // 4: tagshard.wire.Complete.Counts
+	nil,                     // 5: tagshard.wire.Complete.Names.MinIndexesEntry
 }
 var file_internal_wire_complete_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	3, // 0: tagshard.wire.Complete.names:type_name -> tagshard.wire.Complete.Names
+	4, // 1: tagshard.wire.Complete.counts:type_name -> tagshard.wire.Complete.Counts
+	1, // 2: tagshard.wire.Completions.cursor:type_name -> tagshard.wire.DriftCursor
+	5, // 3: tagshard.wire.Complete.Names.min_indexes:type_name -> tagshard.wire.Complete.Names.MinIndexesEntry
+	1, // 4: tagshard.wire.Complete.Counts.since:type_name -> tagshard.wire.DriftCursor
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_complete_proto_init() }
@@ -132,13 +471,17 @@ func file_internal_wire_complete_proto_init() {
 	if File_internal_wire_complete_proto != nil {
 		return
 	}
+	file_internal_wire_complete_proto_msgTypes[0].OneofWrappers = []any{
+		(*Complete_Names_)(nil),
+		(*Complete_Counts_)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_complete_proto_rawDesc), len(file_internal_wire_complete_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
