@@ -25,7 +25,7 @@ func applyEdit(item *record.Record, edit *wire.Edit, now record.Stamp) (outcome 
 		}
 		item.SourceVersion = *edit.SourceVersion
 	}
-	if edit.Delete || edit.Purge {
+	if edit.Delete {
 		*item = record.Record{Ordinal: item.Ordinal, Version: item.Version, SourceVersion: item.SourceVersion}
 		return wire.EditResult_APPLIED, 0
 	}

@@ -54,7 +54,7 @@ func (s *Items) NeedsOrdinal(write *wire.WriteItems, edit *wire.Edit) bool {
 		return false
 	}
 	// In a batch even a removal waits, lest it overtake the edit that creates its item.
-	return creates(edit) || edit.SourceVersion != nil || len(write.Edits) > 1
+	return creates(edit) || edit.SourceVersion != nil || edit.Position > 0 && !edit.Purge
 }
 
 // Try returns what an edit would result in, and changes nothing.
@@ -80,6 +80,9 @@ func (s *Items) Write(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult 
 	}
 	k := key{write.Namespace, edit.Id}
 	stored := s.records.Peek(k)
+	if edit.Purge {
+		return s.purge(slot, k, stored)
+	}
 	result, changed := s.scratch.edit(stored, write, edit)
 	if item := &s.scratch.item; changed {
 		if item.Ordinal == 0 {
@@ -90,12 +93,20 @@ func (s *Items) Write(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult 
 		item.Version++
 		stored = s.store(slot, k, item)
 	}
-	if edit.Purge {
-		s.records.Update(k, func(stored *[]byte) { *stored = nil })
-	}
 	s.complete(result, slot, write, stored)
 	s.keepReceipt(slot, write, edit, result)
 	return result
+}
+
+// purge removes an item's row. Its last card has no version, which tells the stripe to keep none.
+func (s *Items) purge(slot place.Slot, k key, stored []byte) *wire.EditResult {
+	if item := &s.scratch.item; len(stored) > 0 {
+		rows.Must(item.Decode(stored))
+		*item = record.Record{Ordinal: item.Ordinal}
+		s.store(slot, k, item)
+		s.records.Update(k, func(stored *[]byte) { *stored = nil })
+	}
+	return &wire.EditResult{}
 }
 
 // complete gives even a no-op the slot's last sequence: the state that it found may not be indexed yet.

@@ -152,7 +152,9 @@ func (s *Stripes) replace(card *[]byte, next arrival) bool {
 		return false // no item slot makes such a card, and every replica skips it alike
 	}
 	s.newTerms = s.newCard.AppendTerms(s.newTerms[:0], next.namespace)
-	*card = next.card
+	if *card = next.card; s.newCard.Version == 0 { // the item was purged
+		*card = nil
+	}
 	s.postMissing(s.oldTerms, s.newTerms, next, false)
 	s.postMissing(s.newTerms, s.oldTerms, next, true)
 	return true
