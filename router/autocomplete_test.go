@@ -138,3 +138,20 @@ func TestAutocompleteFollowsChangesThroughEveryRouter(t *testing.T) {
 	useTags(t, r, "s", 4, "java")
 	want("j", "java:4 javascript:3")
 }
+
+func TestAutocompleteKeepsToItsNamespace(t *testing.T) {
+	r, other := routertest.New(t), router.Caller{Namespace: "other"}
+	wantOther := func(tags int) {
+		t.Helper()
+		if got := must(r.Autocomplete(t.Context(), other, &api.Autocomplete{Q: "a"})).Tags; len(got) != tags {
+			t.Errorf("the other namespace has %v, want %d tags", got, tags)
+		}
+	}
+	useTags(t, r, "s", 1, "apple")
+	must(r.CreateTag(t.Context(), other, &api.CreateTag{Name: "apricot"}))
+	wantOther(1)
+	wantCompletions(t, r, &api.Autocomplete{Q: "a"}, "apple:1")
+	must(r.DeleteNamespace(t.Context(), anyone, &api.Namespace{Name: other.Namespace}))
+	wantOther(0)
+	wantCompletions(t, r, &api.Autocomplete{Q: "a"}, "apple:1")
+}
