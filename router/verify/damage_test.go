@@ -166,6 +166,9 @@ func TestFindsAndNamesDamage(t *testing.T) {
 
 // There are enough items for the cards, and single rows of postings and homes, to span pages.
 func TestCountsEveryDifferenceAndListsTheFirst(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it loads more than a stripe of items")
+	}
 	const items = 66_000
 	config := node.Config{FS: vfs.NewMem(), Dir: "data"}
 	r, stop := routertest.Open(t, config, 1)

@@ -16,8 +16,7 @@ import (
 func TestReplicasAgreeThroughRestartsAndLeaderChanges(t *testing.T) {
 	t.Parallel()
 	c := routertest.OpenCluster(t, node.Config{StripeBits: 4, MemoryBytes: 4 << 20}, 2)
-	_, stop := churn(t, c.Router)
-	defer stop()
+	defer churn(t, c.Router)()
 	expectClean(t, c.Router)
 	c.Nodes[0].Member.Drain(t.Context())
 	c.Nodes[0].Stop()

@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -44,8 +44,7 @@ func load(t testing.TB, r *router.Router, namespace string, items, tags int) {
 
 // churn writes until stop is called. Its items are few, so that each is
 // deleted and comes back, and loses and regains a tag, within one recheck.
-func churn(t *testing.T, r *router.Router) (batches *atomic.Int64, stop func()) {
-	batches = new(atomic.Int64)
+func churn(t *testing.T, r *router.Router) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var writers sync.WaitGroup
 	for seed := range uint64(4) {
@@ -68,11 +67,10 @@ func churn(t *testing.T, r *router.Router) (batches *atomic.Int64, stop func()) 
 					t.Error(err)
 					return
 				}
-				batches.Add(1)
 			}
 		})
 	}
-	return batches, func() {
+	return func() {
 		cancel()
 		writers.Wait()
 	}
@@ -117,9 +115,8 @@ func TestCountsTheItemsOfAllNamespaces(t *testing.T) {
 
 func TestIsCleanUnderWrites(t *testing.T) {
 	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 4, MemoryBytes: 1 << 20}, 3)
-	batches, stop := churn(t, r)
-	defer stop()
-	for batches.Load() < 3000 && !t.Failed() {
+	defer churn(t, r)()
+	for start := time.Now(); time.Since(start) < time.Second && !t.Failed(); {
 		expectClean(t, r)
 	}
 }
