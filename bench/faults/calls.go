@@ -9,9 +9,12 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tagshard/tagshard/bench/history"
+	"github.com/tagshard/tagshard/bench/testbed"
 	"github.com/tagshard/tagshard/client"
+	"github.com/tagshard/tagshard/internal/event"
 	"github.com/tagshard/tagshard/internal/problem"
 )
 
@@ -20,6 +23,8 @@ const (
 	contendedItems = 12
 	// spreadItems are all but sure to be in every group.
 	spreadItems = 64
+	// sendingTime lets a call reach the socket of its server.
+	sendingTime = 50 * time.Millisecond
 )
 
 // contend adds random operations on the contended items to the history.
@@ -30,21 +35,42 @@ func (l *load) contend(id int, via string, readOnly bool, random *rand.Rand) cal
 	return func(ctx context.Context, c *client.Client) error {
 		// Staying with an item for a while lets some conditions hold.
 		if item == "" || random.IntN(2) == 0 {
-			item = fmt.Sprintf("%s-contended%d", l.name, random.IntN(contendedItems))
+			item = l.contendedItem(random.IntN(contendedItems))
 		}
 		op := history.Operation{Item: item, Kind: history.Read}
 		if !readOnly {
 			op = history.Draw(random, item, versions[item])
 		}
 		op.Caller, op.Via = id, via
-		err := op.Perform(ctx, c, l.epoch)
+		err := l.record(ctx, c, &op)
 		versions[item] = max(versions[item], op.Saw.Version)
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.history = append(l.history, op)
 		return err
 	}
 }
+
+// queueReads sends a paused process a read of each contended item, to be the first that it
+// answers. The others have changed those items meanwhile, so any stale state will show.
+func (l *load) queueReads(ctx context.Context, p *testbed.Process) error {
+	for i := range contendedItems {
+		op := history.Operation{Caller: len(l.callers) + i, Via: p.Name, Item: l.contendedItem(i), Kind: history.Read}
+		l.running.Go(func() {
+			if err := l.record(ctx, p.Client(), &op); err != nil {
+				l.noteError(p.Name, err)
+			}
+		})
+	}
+	return event.Sleep(ctx, sendingTime)
+}
+
+func (l *load) record(ctx context.Context, c *client.Client, op *history.Operation) error {
+	err := op.Perform(ctx, c, l.epoch)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.history = append(l.history, *op)
+	return err
+}
+
+func (l *load) contendedItem(i int) string { return fmt.Sprintf("%s-contended%d", l.name, i) }
 
 // writeEverywhere changes items of every group in one batch, so it takes as long as the slowest group.
 func (l *load) writeEverywhere() call {

@@ -129,6 +129,9 @@ func (r *runner) round(ctx context.Context, f fault) error {
 	s := &scene{Cluster: r.cluster, status: status, load: l, hold: r.config.Hold, random: rand.New(rand.NewPCG(r.random.Uint64(), 0))}
 	err = s.play(ctx, f)
 	l.stop()
+	if ctx.Err() != nil {
+		return ctx.Err() // the callers' last errors say nothing about the cluster
+	}
 	r.history, r.ledgers = l.history, append(r.ledgers, l.ledger)
 	r.rounds = append(r.rounds, l.summarize(f.name, s.targets))
 	if err != nil {

@@ -54,6 +54,9 @@ func (s *scene) play(ctx context.Context, f fault) error {
 // heal undoes any fault.
 func (s *scene) heal(ctx context.Context) error {
 	for _, p := range s.paused {
+		if err := s.load.queueReads(ctx, p); err != nil {
+			return err
+		}
 		if err := p.Resume(); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/tagshard/tagshard/client"
@@ -78,6 +79,22 @@ func (c *Cluster) AwaitHealthy(ctx context.Context) (status client.ClusterStatus
 		}
 	}
 	return status, nil
+}
+
+// AwaitPreferredLeaders waits until each group is led by its first replica, after which no handover is due.
+func (c *Cluster) AwaitPreferredLeaders(ctx context.Context) error {
+	return c.Await(ctx, func() error {
+		status, err := c.Processes()[0].Client().Cluster(ctx)
+		if err != nil {
+			return err
+		}
+		for _, group := range append(status.Groups, status.Catalog) {
+			if slices.Index(group.Replicas, group.Leader) != 0 {
+				return fmt.Errorf("group %d is led by %q, and not by the first of %q", group.ID, group.Leader, group.Replicas)
+			}
+		}
+		return nil
+	})
 }
 
 func (c *Cluster) allUp(status client.ClusterStatus) error {

@@ -84,5 +84,8 @@ func startTemporary(ctx context.Context, cluster *testbed.Cluster) error {
 	if err := cluster.Start(ctx); err != nil {
 		return err
 	}
-	return cluster.Init(ctx)
+	if err := cluster.Init(ctx); err != nil {
+		return err
+	}
+	return cluster.AwaitPreferredLeaders(ctx)
 }
