@@ -6,6 +6,7 @@ package recall
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -20,7 +21,7 @@ import (
 
 const (
 	suggestions = 5
-	// testItems is how many, from the start of the file, each figure is the mean of.
+	// testItems is how many, in the order of their hashes, each figure is the mean of.
 	testItems = 1500
 )
 
@@ -62,23 +63,29 @@ func Run(ctx context.Context, target Target, path string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	loaded, tests := split(items, 0)
+	loaded, tests := split(items)
 	if len(tests) == 0 {
 		return Result{}, fmt.Errorf("%s has %d items, and none is a test item", path, len(items))
 	}
 	return evaluate(ctx, target, loaded, tests)
 }
 
-// split holds out the items whose hash leaves the given remainder.
-func split(items []item, remainder uint32) (loaded, held []item) {
+// split holds out the test items, and sorts those by hash: a file that is in order of name has its kinds of item in runs.
+func split(items []item) (loaded, held []item) {
 	for _, it := range items {
-		if sum := sha256.Sum256([]byte(it.id)); binary.BigEndian.Uint32(sum[:])%10 == remainder {
+		if it.hash()%10 == 0 {
 			held = append(held, it)
 		} else {
 			loaded = append(loaded, it)
 		}
 	}
+	slices.SortStableFunc(held, func(a, b item) int { return cmp.Compare(a.hash(), b.hash()) })
 	return loaded, held
+}
+
+func (it item) hash() uint32 {
+	sum := sha256.Sum256([]byte(it.id))
+	return binary.BigEndian.Uint32(sum[:])
 }
 
 func evaluate(ctx context.Context, target Target, loaded, tests []item) (result Result, err error) {

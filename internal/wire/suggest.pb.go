@@ -167,7 +167,9 @@ type Suggestions struct {
 	// One for each clue.
 	Associations []*Suggestions_Association `protobuf:"bytes,3,rep,name=associations,proto3" json:"associations,omitempty"`
 	// The most alike first.
-	Neighbours    []*Suggestions_Neighbour `protobuf:"bytes,4,rep,name=neighbours,proto3" json:"neighbours,omitempty"`
+	Neighbours []*Suggestions_Neighbour `protobuf:"bytes,4,rep,name=neighbours,proto3" json:"neighbours,omitempty"`
+	// The stripe has no item, tagged or not, in any scope.
+	Vacant        bool `protobuf:"varint,5,opt,name=vacant,proto3" json:"vacant,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -228,6 +230,13 @@ func (x *Suggestions) GetNeighbours() []*Suggestions_Neighbour {
 		return x.Neighbours
 	}
 	return nil
+}
+
+func (x *Suggestions) GetVacant() bool {
+	if x != nil {
+		return x.Vacant
+	}
+	return false
 }
 
 type Suggest_Clue struct {
@@ -433,14 +442,15 @@ const file_internal_wire_suggest_proto_rawDesc = "" +
 	"\x04Kind\x12\b\n" +
 	"\x04WORD\x10\x00\x12\a\n" +
 	"\x03TAG\x10\x01\x12\b\n" +
-	"\x04USER\x10\x02\"\x85\x03\n" +
+	"\x04USER\x10\x02\"\x9d\x03\n" +
 	"\vSuggestions\x12\x14\n" +
 	"\x05items\x18\x01 \x01(\rR\x05items\x12\x14\n" +
 	"\x05words\x18\x02 \x01(\x04R\x05words\x12J\n" +
 	"\fassociations\x18\x03 \x03(\v2&.tagshard.wire.Suggestions.AssociationR\fassociations\x12D\n" +
 	"\n" +
 	"neighbours\x18\x04 \x03(\v2$.tagshard.wire.Suggestions.NeighbourR\n" +
-	"neighbours\x1ai\n" +
+	"neighbours\x12\x16\n" +
+	"\x06vacant\x18\x05 \x01(\bR\x06vacant\x1ai\n" +
 	"\vAssociation\x12\x14\n" +
 	"\x05items\x18\x01 \x01(\rR\x05items\x12\x18\n" +
 	"\asampled\x18\x02 \x01(\rR\asampled\x12\x12\n" +

@@ -21,7 +21,7 @@ const (
 // Answer says what the items in a request's scopes have to do with its clues.
 func (x *Index) Answer(request *wire.Suggest) *wire.Suggestions {
 	lists, visible := x.within(request)
-	answer := &wire.Suggestions{Items: uint32(visible.items), Words: uint64(visible.words)}
+	answer := &wire.Suggestions{Items: uint32(visible.items), Words: uint64(visible.words), Vacant: !x.occupied}
 	var found []int
 	for i, list := range lists {
 		if len(list) > 0 {

@@ -43,6 +43,7 @@ type Index struct {
 	postings  map[uint32][]uint32 // ascending positions, by the hash of a clue
 	all       census
 	listBytes int
+	occupied  bool
 }
 
 // item is what an index keeps of a card. One that has no tags teaches nothing, and is left empty.
@@ -75,7 +76,7 @@ func (x *Index) Update(pages []stripe.Page) {
 	if x.postings == nil {
 		x.postings = map[uint32][]uint32{}
 	}
-	x.pages = extend(x.pages, len(pages))
+	x.pages, x.occupied = extend(x.pages, len(pages)), len(pages) > 0
 	var reader cardReader
 	for i, known := range x.pages {
 		var page stripe.Page

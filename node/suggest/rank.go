@@ -2,18 +2,22 @@ package suggest
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/tagshard/tagshard/internal/wire"
 )
 
-// Each signal gives a tag from 0 to 1, and its score is their weighted sum.
+// Each signal gives a tag from 0 to 1, and its score is their weighted sum. The weights and
+// powers in this file were chosen on a tenth of the items that bench/recall loads, never on
+// its test items. Those data name no users, so the weight of habits is that of the other clues.
 const (
 	neighbourWeight = 1.0
 	mentionWeight   = 1.0
+	clueWeight      = 0.5 // for each kind
 )
 
-var clueWeights = [...]float64{wire.Suggest_Clue_WORD: 1, wire.Suggest_Clue_TAG: 1, wire.Suggest_Clue_USER: 0.5}
+var clueKinds = [...]wire.Suggest_Clue_Kind{wire.Suggest_Clue_WORD, wire.Suggest_Clue_TAG, wire.Suggest_Clue_USER}
 
 // Scored is the number of a tag, and how well it fits.
 type Scored struct {
@@ -49,8 +53,8 @@ func (q *Query) Rank(answers []*wire.Suggestions, mentioned []uint32) []Scored {
 	}
 	add(neighbourWeight, votes(answers, associations, all))
 	add(mentionWeight, q.trust(mentioned, associations))
-	for kind, weight := range clueWeights {
-		add(weight, q.associated(wire.Suggest_Clue_Kind(kind), associations))
+	for _, kind := range clueKinds {
+		add(clueWeight, q.associated(kind, associations))
 	}
 	ranked := make([]Scored, 0, len(scores))
 	for tag, score := range scores {
@@ -83,7 +87,7 @@ func (q *Query) associated(kind wire.Suggest_Clue_Kind, associations []associati
 	for i, a := range associations {
 		if q.Clues[i].Kind == kind {
 			for tag, chance := range a.chance {
-				signal[tag] += a.rarity * chance
+				signal[tag] += a.rarity * chance * math.Sqrt(chance) // one sure clue beats several vague ones
 			}
 		}
 	}
@@ -116,7 +120,7 @@ func votes(answers []*wire.Suggestions, associations []association, all census) 
 	return scaled(signal)
 }
 
-// trust rates the tags that the text names. A name is believed until items show that
+// trust rates the tags that the text names. A name loses up to half as items show that
 // its words come without the tag, as "using" and "this" do.
 func (q *Query) trust(mentioned []uint32, associations []association) map[uint32]float64 {
 	byHash := make(map[uint32]association, len(q.Clues))
@@ -130,7 +134,7 @@ func (q *Query) trust(mentioned []uint32, associations []association) map[uint32
 		}
 		for _, word := range q.Mentions[i].words {
 			a := byHash[word]
-			signal[tag] = max(signal[tag], (1+min(a.chance[tag]+1/float64(a.items+1), 1))/2)
+			signal[tag] = max(signal[tag], (1+math.Sqrt(min(a.chance[tag]+1/float64(a.items+1), 1)))/2)
 		}
 	}
 	return signal
