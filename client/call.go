@@ -20,12 +20,12 @@ const (
 	recordRead access = iota // always current
 	indexRead                // may trail writes
 	write
-	keyChange // safe to repeat without a request id
-	survey    // asks every node, so it is slow just when the cluster is unwell
-	founding  // a survey that also writes
+	repeatableWrite // safe to repeat without a request id
+	survey          // asks every node, so it is slow just when the cluster is unwell
+	founding        // a survey that also writes
 )
 
-func (a access) writes() bool { return a == write || a == keyChange || a == founding }
+func (a access) writes() bool { return a == write || a == repeatableWrite || a == founding }
 
 // do sends a call, and retries it until it is answered or out of time.
 func (c *Client) do(ctx context.Context, access access, call *api.Call) (*api.Result, error) {

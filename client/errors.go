@@ -2,6 +2,7 @@ package client
 
 import (
 	"errors"
+	"time"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/callstream"
@@ -13,10 +14,16 @@ var (
 	// ErrInvalid is bad input: a name, query, page or token, a request past a
 	// limit, or an idempotency key reused for another write.
 	ErrInvalid = errors.New("invalid request")
-	// ErrNotFound is an item, tag or tagging that does not exist.
+	// ErrNotFound is an item, tag, tagging, job or namespace that does not exist.
 	ErrNotFound = errors.New("not found")
 	// ErrVersionConflict is a write whose [IfVersion] did not match.
 	ErrVersionConflict = errors.New("version conflict")
+	// ErrNameInUse is a rename or synonym whose name is another tag's, or a merge of a tag into itself.
+	ErrNameInUse = errors.New("name in use")
+	// ErrNotCancellable is an attempt to cancel a job that must run to its end.
+	ErrNotCancellable = errors.New("not cancellable")
+	// ErrRateLimited is a user who makes new tags too fast. The call is not retried: see [Error.RetryAfter].
+	ErrRateLimited = errors.New("rate limited")
 	// ErrUnauthenticated is an API key that is missing, wrong or revoked.
 	ErrUnauthenticated = errors.New("unauthenticated")
 	// ErrForbidden is a request that this caller may not make.
@@ -48,6 +55,9 @@ var kinds = map[problem.Code]error{
 	problem.IdempotencyKeyReused: ErrInvalid,
 	problem.NotFound:             ErrNotFound,
 	problem.VersionConflict:      ErrVersionConflict,
+	problem.NameInUse:            ErrNameInUse,
+	problem.NotCancellable:       ErrNotCancellable,
+	problem.RateLimited:          ErrRateLimited,
 	problem.Unauthenticated:      ErrUnauthenticated,
 	problem.NotInitialized:       ErrNotInitialized,
 	problem.Forbidden:            ErrForbidden,
@@ -63,6 +73,8 @@ type Error struct {
 	Code string
 	// Detail names the cause, for people.
 	Detail string
+	// RetryAfter is how long to wait after [ErrRateLimited].
+	RetryAfter time.Duration
 
 	cause error
 }
@@ -86,5 +98,5 @@ func newError(code problem.Code, detail string, cause error) *Error {
 }
 
 func errorFrom(p *api.Problem) *Error {
-	return &Error{Code: p.GetCode(), Detail: p.GetDetail()}
+	return &Error{Code: p.GetCode(), Detail: p.GetDetail(), RetryAfter: problem.FromMessage(p).RetryAfter}
 }

@@ -42,7 +42,7 @@ func (c *Client) CreateKey(ctx context.Context, spec KeySpec) (key Key, secret s
 	var seed [32]byte
 	_, _ = rand.Read(seed[:]) // never fails
 	create := &api.CreateKey{Name: spec.Name, Role: string(spec.Role), Namespace: spec.Namespace, Seed: seed[:]}
-	result, err := c.do(ctx, keyChange, &api.Call{Operation: &api.Call_CreateKey{CreateKey: create}})
+	result, err := c.do(ctx, repeatableWrite, &api.Call{Operation: &api.Call_CreateKey{CreateKey: create}})
 	return keyFrom(result.GetCreatedKey().GetKey()), result.GetCreatedKey().GetSecret(), err
 }
 
@@ -54,7 +54,7 @@ func (c *Client) Keys(ctx context.Context) ([]Key, error) {
 
 // RevokeKey returns once no router accepts the key with this id, which takes just over a second.
 func (c *Client) RevokeKey(ctx context.Context, id string) error {
-	_, err := c.do(ctx, keyChange, &api.Call{Operation: &api.Call_RevokeKey{RevokeKey: &api.RevokeKey{Id: id}}})
+	_, err := c.do(ctx, repeatableWrite, &api.Call{Operation: &api.Call_RevokeKey{RevokeKey: &api.RevokeKey{Id: id}}})
 	return err
 }
 

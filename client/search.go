@@ -28,6 +28,8 @@ type Query struct {
 	Page string
 	// Count asks for [Page.Count].
 	Count bool
+	// Related asks for this many [Page.Related].
+	Related int
 
 	// Strong includes every write acknowledged to any client.
 	Strong bool
@@ -43,6 +45,8 @@ type Page struct {
 	Next string
 	// Count is the exact number of matches on all pages, if [Query.Count] was set.
 	Count int64
+	// Related are the tags most frequent among the matches on all pages.
+	Related []TagCount
 	// UnknownTags are the query's names that no tag has. They match nothing.
 	UnknownTags []string
 	// TagName is the display name of [Query.TagID].
@@ -61,10 +65,10 @@ func (c *Client) Search(ctx context.Context, q Query) (Page, error) {
 	return c.search(ctx, q.message())
 }
 
-// Count returns the exact number of items that match. It ignores Limit and Page.
+// Count returns the exact number of items that match. It ignores Limit, Page and Related.
 func (c *Client) Count(ctx context.Context, q Query) (int64, error) {
 	request := q.message()
-	request.Count, request.Limit, request.Page = true, new(int64), ""
+	request.Count, request.Limit, request.Page, request.Related = true, new(int64), "", 0
 	page, err := c.search(ctx, request)
 	return page.Count, err
 }
@@ -73,7 +77,7 @@ func (c *Client) Count(ctx context.Context, q Query) (int64, error) {
 // them. An error is yielded once, and ends the loop. Unless ctx has a deadline,
 // each page gets the default one.
 func (c *Client) SearchAll(ctx context.Context, q Query) iter.Seq2[Hit, error] {
-	q.Count = false
+	q.Count, q.Related = false, 0
 	return allPages(q.Page, q.Limit, func(cursor string, limit int) ([]Hit, string, error) {
 		q := q
 		q.Page, q.Limit = cursor, limit
@@ -118,6 +122,7 @@ func (q Query) message() *api.Search {
 		Scopes:    optionalList(q.Scopes),
 		Page:      q.Page,
 		Count:     q.Count,
+		Related:   int64(q.Related),
 		Freshness: freshness(q.Strong, q.Token),
 	}
 	if q.TagID != "" {
@@ -143,6 +148,7 @@ func (c *Client) search(ctx context.Context, request *api.Search) (Page, error) 
 		Items:       api.UnpackHits(found, hitFrom),
 		Next:        found.GetNextPage(),
 		Count:       int64(found.GetCount()),
+		Related:     convert(found.GetRelated(), tagCountFrom),
 		UnknownTags: found.GetUnknownTags(),
 		TagName:     found.GetTagName(),
 	}, err

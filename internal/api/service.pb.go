@@ -49,6 +49,20 @@ type Call struct {
 	//	*Call_CreateKey
 	//	*Call_ListKeys
 	//	*Call_RevokeKey
+	//	*Call_RenameTag
+	//	*Call_DeleteTag
+	//	*Call_MergeTag
+	//	*Call_ChangeSynonym
+	//	*Call_EraseUser
+	//	*Call_Popular
+	//	*Call_Autocomplete
+	//	*Call_Suggest
+	//	*Call_ListJobs
+	//	*Call_GetJob
+	//	*Call_CancelJob
+	//	*Call_ListNamespaces
+	//	*Call_CreateNamespace
+	//	*Call_DeleteNamespace
 	Operation     isCall_Operation `protobuf_oneof:"operation"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -268,6 +282,132 @@ func (x *Call) GetRevokeKey() *RevokeKey {
 	return nil
 }
 
+func (x *Call) GetRenameTag() *RenameTag {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_RenameTag); ok {
+			return x.RenameTag
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetDeleteTag() *DeleteTag {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_DeleteTag); ok {
+			return x.DeleteTag
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetMergeTag() *MergeTag {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_MergeTag); ok {
+			return x.MergeTag
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetChangeSynonym() *ChangeSynonym {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_ChangeSynonym); ok {
+			return x.ChangeSynonym
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetEraseUser() *EraseUser {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_EraseUser); ok {
+			return x.EraseUser
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetPopular() *Popular {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_Popular); ok {
+			return x.Popular
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetAutocomplete() *Autocomplete {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_Autocomplete); ok {
+			return x.Autocomplete
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetSuggest() *Suggest {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_Suggest); ok {
+			return x.Suggest
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetListJobs() *ListJobs {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_ListJobs); ok {
+			return x.ListJobs
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetGetJob() *JobID {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_GetJob); ok {
+			return x.GetJob
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetCancelJob() *JobID {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_CancelJob); ok {
+			return x.CancelJob
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetListNamespaces() *ListNamespaces {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_ListNamespaces); ok {
+			return x.ListNamespaces
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetCreateNamespace() *Namespace {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_CreateNamespace); ok {
+			return x.CreateNamespace
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetDeleteNamespace() *Namespace {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_DeleteNamespace); ok {
+			return x.DeleteNamespace
+		}
+	}
+	return nil
+}
+
 type isCall_Operation interface {
 	isCall_Operation()
 }
@@ -332,6 +472,62 @@ type Call_RevokeKey struct {
 	RevokeKey *RevokeKey `protobuf:"bytes,21,opt,name=revoke_key,json=revokeKey,proto3,oneof"`
 }
 
+type Call_RenameTag struct {
+	RenameTag *RenameTag `protobuf:"bytes,22,opt,name=rename_tag,json=renameTag,proto3,oneof"`
+}
+
+type Call_DeleteTag struct {
+	DeleteTag *DeleteTag `protobuf:"bytes,23,opt,name=delete_tag,json=deleteTag,proto3,oneof"`
+}
+
+type Call_MergeTag struct {
+	MergeTag *MergeTag `protobuf:"bytes,24,opt,name=merge_tag,json=mergeTag,proto3,oneof"`
+}
+
+type Call_ChangeSynonym struct {
+	ChangeSynonym *ChangeSynonym `protobuf:"bytes,25,opt,name=change_synonym,json=changeSynonym,proto3,oneof"`
+}
+
+type Call_EraseUser struct {
+	EraseUser *EraseUser `protobuf:"bytes,26,opt,name=erase_user,json=eraseUser,proto3,oneof"`
+}
+
+type Call_Popular struct {
+	Popular *Popular `protobuf:"bytes,27,opt,name=popular,proto3,oneof"`
+}
+
+type Call_Autocomplete struct {
+	Autocomplete *Autocomplete `protobuf:"bytes,28,opt,name=autocomplete,proto3,oneof"`
+}
+
+type Call_Suggest struct {
+	Suggest *Suggest `protobuf:"bytes,29,opt,name=suggest,proto3,oneof"`
+}
+
+type Call_ListJobs struct {
+	ListJobs *ListJobs `protobuf:"bytes,30,opt,name=list_jobs,json=listJobs,proto3,oneof"`
+}
+
+type Call_GetJob struct {
+	GetJob *JobID `protobuf:"bytes,31,opt,name=get_job,json=getJob,proto3,oneof"`
+}
+
+type Call_CancelJob struct {
+	CancelJob *JobID `protobuf:"bytes,32,opt,name=cancel_job,json=cancelJob,proto3,oneof"`
+}
+
+type Call_ListNamespaces struct {
+	ListNamespaces *ListNamespaces `protobuf:"bytes,33,opt,name=list_namespaces,json=listNamespaces,proto3,oneof"`
+}
+
+type Call_CreateNamespace struct {
+	CreateNamespace *Namespace `protobuf:"bytes,34,opt,name=create_namespace,json=createNamespace,proto3,oneof"`
+}
+
+type Call_DeleteNamespace struct {
+	DeleteNamespace *Namespace `protobuf:"bytes,35,opt,name=delete_namespace,json=deleteNamespace,proto3,oneof"`
+}
+
 func (*Call_WriteItem) isCall_Operation() {}
 
 func (*Call_WriteBatch) isCall_Operation() {}
@@ -361,6 +557,34 @@ func (*Call_CreateKey) isCall_Operation() {}
 func (*Call_ListKeys) isCall_Operation() {}
 
 func (*Call_RevokeKey) isCall_Operation() {}
+
+func (*Call_RenameTag) isCall_Operation() {}
+
+func (*Call_DeleteTag) isCall_Operation() {}
+
+func (*Call_MergeTag) isCall_Operation() {}
+
+func (*Call_ChangeSynonym) isCall_Operation() {}
+
+func (*Call_EraseUser) isCall_Operation() {}
+
+func (*Call_Popular) isCall_Operation() {}
+
+func (*Call_Autocomplete) isCall_Operation() {}
+
+func (*Call_Suggest) isCall_Operation() {}
+
+func (*Call_ListJobs) isCall_Operation() {}
+
+func (*Call_GetJob) isCall_Operation() {}
+
+func (*Call_CancelJob) isCall_Operation() {}
+
+func (*Call_ListNamespaces) isCall_Operation() {}
+
+func (*Call_CreateNamespace) isCall_Operation() {}
+
+func (*Call_DeleteNamespace) isCall_Operation() {}
 
 // Ready asks whether requests can be served. Its Result is empty, or a problem.
 type Ready struct {
@@ -435,6 +659,122 @@ func (*GetCluster) Descriptor() ([]byte, []int) {
 	return file_internal_api_service_proto_rawDescGZIP(), []int{2}
 }
 
+type ListJobs struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListJobs) Reset() {
+	*x = ListJobs{}
+	mi := &file_internal_api_service_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListJobs) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListJobs) ProtoMessage() {}
+
+func (x *ListJobs) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_api_service_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListJobs.ProtoReflect.Descriptor instead.
+func (*ListJobs) Descriptor() ([]byte, []int) {
+	return file_internal_api_service_proto_rawDescGZIP(), []int{3}
+}
+
+type JobID struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobID) Reset() {
+	*x = JobID{}
+	mi := &file_internal_api_service_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobID) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobID) ProtoMessage() {}
+
+func (x *JobID) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_api_service_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobID.ProtoReflect.Descriptor instead.
+func (*JobID) Descriptor() ([]byte, []int) {
+	return file_internal_api_service_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *JobID) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type ListNamespaces struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListNamespaces) Reset() {
+	*x = ListNamespaces{}
+	mi := &file_internal_api_service_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListNamespaces) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListNamespaces) ProtoMessage() {}
+
+func (x *ListNamespaces) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_api_service_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListNamespaces.ProtoReflect.Descriptor instead.
+func (*ListNamespaces) Descriptor() ([]byte, []int) {
+	return file_internal_api_service_proto_rawDescGZIP(), []int{5}
+}
+
 // Result has the one field that suits its Call, or a problem.
 type Result struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -451,13 +791,19 @@ type Result struct {
 	Cluster       *ClusterStatus         `protobuf:"bytes,11,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	CreatedKey    *CreatedKey            `protobuf:"bytes,12,opt,name=created_key,json=createdKey,proto3" json:"created_key,omitempty"`
 	Keys          *KeyList               `protobuf:"bytes,13,opt,name=keys,proto3" json:"keys,omitempty"`
+	Merged        *MergeResult           `protobuf:"bytes,14,opt,name=merged,proto3" json:"merged,omitempty"`
+	Counts        *TagCounts             `protobuf:"bytes,15,opt,name=counts,proto3" json:"counts,omitempty"`
+	Suggestions   *Suggestions           `protobuf:"bytes,16,opt,name=suggestions,proto3" json:"suggestions,omitempty"`
+	Job           *Job                   `protobuf:"bytes,17,opt,name=job,proto3" json:"job,omitempty"`
+	Jobs          *Jobs                  `protobuf:"bytes,18,opt,name=jobs,proto3" json:"jobs,omitempty"`
+	Namespaces    *Namespaces            `protobuf:"bytes,19,opt,name=namespaces,proto3" json:"namespaces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_internal_api_service_proto_msgTypes[3]
+	mi := &file_internal_api_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -469,7 +815,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_service_proto_msgTypes[3]
+	mi := &file_internal_api_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -482,7 +828,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_internal_api_service_proto_rawDescGZIP(), []int{3}
+	return file_internal_api_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Result) GetProblem() *Problem {
@@ -576,6 +922,48 @@ func (x *Result) GetKeys() *KeyList {
 	return nil
 }
 
+func (x *Result) GetMerged() *MergeResult {
+	if x != nil {
+		return x.Merged
+	}
+	return nil
+}
+
+func (x *Result) GetCounts() *TagCounts {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+func (x *Result) GetSuggestions() *Suggestions {
+	if x != nil {
+		return x.Suggestions
+	}
+	return nil
+}
+
+func (x *Result) GetJob() *Job {
+	if x != nil {
+		return x.Job
+	}
+	return nil
+}
+
+func (x *Result) GetJobs() *Jobs {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *Result) GetNamespaces() *Namespaces {
+	if x != nil {
+		return x.Namespaces
+	}
+	return nil
+}
+
 // ImportChunk is a piece of a JSON Lines file, cut anywhere.
 type ImportChunk struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -589,7 +977,7 @@ type ImportChunk struct {
 
 func (x *ImportChunk) Reset() {
 	*x = ImportChunk{}
-	mi := &file_internal_api_service_proto_msgTypes[4]
+	mi := &file_internal_api_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -601,7 +989,7 @@ func (x *ImportChunk) String() string {
 func (*ImportChunk) ProtoMessage() {}
 
 func (x *ImportChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_service_proto_msgTypes[4]
+	mi := &file_internal_api_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -614,7 +1002,7 @@ func (x *ImportChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportChunk.ProtoReflect.Descriptor instead.
 func (*ImportChunk) Descriptor() ([]byte, []int) {
-	return file_internal_api_service_proto_rawDescGZIP(), []int{4}
+	return file_internal_api_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ImportChunk) GetNamespace() string {
@@ -648,7 +1036,7 @@ type ImportResult struct {
 
 func (x *ImportResult) Reset() {
 	*x = ImportResult{}
-	mi := &file_internal_api_service_proto_msgTypes[5]
+	mi := &file_internal_api_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -660,7 +1048,7 @@ func (x *ImportResult) String() string {
 func (*ImportResult) ProtoMessage() {}
 
 func (x *ImportResult) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_service_proto_msgTypes[5]
+	mi := &file_internal_api_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -673,7 +1061,7 @@ func (x *ImportResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResult.ProtoReflect.Descriptor instead.
 func (*ImportResult) Descriptor() ([]byte, []int) {
-	return file_internal_api_service_proto_rawDescGZIP(), []int{5}
+	return file_internal_api_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ImportResult) GetProblem() *Problem {
@@ -700,7 +1088,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_internal_api_service_proto_msgTypes[6]
+	mi := &file_internal_api_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -712,7 +1100,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_service_proto_msgTypes[6]
+	mi := &file_internal_api_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -725,7 +1113,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_internal_api_service_proto_rawDescGZIP(), []int{6}
+	return file_internal_api_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ExportRequest) GetNamespace() string {
@@ -753,7 +1141,7 @@ type ExportChunk struct {
 
 func (x *ExportChunk) Reset() {
 	*x = ExportChunk{}
-	mi := &file_internal_api_service_proto_msgTypes[7]
+	mi := &file_internal_api_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -765,7 +1153,7 @@ func (x *ExportChunk) String() string {
 func (*ExportChunk) ProtoMessage() {}
 
 func (x *ExportChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_service_proto_msgTypes[7]
+	mi := &file_internal_api_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -778,7 +1166,7 @@ func (x *ExportChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportChunk.ProtoReflect.Descriptor instead.
 func (*ExportChunk) Descriptor() ([]byte, []int) {
-	return file_internal_api_service_proto_rawDescGZIP(), []int{7}
+	return file_internal_api_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ExportChunk) GetProblem() *Problem {
@@ -803,7 +1191,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_internal_api_service_proto_msgTypes[8]
+	mi := &file_internal_api_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -815,7 +1203,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_service_proto_msgTypes[8]
+	mi := &file_internal_api_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -828,7 +1216,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_internal_api_service_proto_rawDescGZIP(), []int{8}
+	return file_internal_api_service_proto_rawDescGZIP(), []int{11}
 }
 
 type VerifyAnswer struct {
@@ -841,7 +1229,7 @@ type VerifyAnswer struct {
 
 func (x *VerifyAnswer) Reset() {
 	*x = VerifyAnswer{}
-	mi := &file_internal_api_service_proto_msgTypes[9]
+	mi := &file_internal_api_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -853,7 +1241,7 @@ func (x *VerifyAnswer) String() string {
 func (*VerifyAnswer) ProtoMessage() {}
 
 func (x *VerifyAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_api_service_proto_msgTypes[9]
+	mi := &file_internal_api_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -866,7 +1254,7 @@ func (x *VerifyAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyAnswer.ProtoReflect.Descriptor instead.
 func (*VerifyAnswer) Descriptor() ([]byte, []int) {
-	return file_internal_api_service_proto_rawDescGZIP(), []int{9}
+	return file_internal_api_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *VerifyAnswer) GetProblem() *Problem {
@@ -887,7 +1275,7 @@ var File_internal_api_service_proto protoreflect.FileDescriptor
 
 const file_internal_api_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/api/service.proto\x12\vtagshard.v1\x1a\x18internal/api/admin.proto\x1a\x16internal/api/api.proto\x1a\x17internal/api/keys.proto\x1a\x1finternal/callstream/frame.proto\"\xff\a\n" +
+	"\x1ainternal/api/service.proto\x12\vtagshard.v1\x1a\x18internal/api/admin.proto\x1a\x16internal/api/api.proto\x1a\x1binternal/api/discover.proto\x1a\x17internal/api/keys.proto\x1a\x19internal/api/manage.proto\x1a\x1finternal/callstream/frame.proto\"\xb6\x0e\n" +
 	"\x04Call\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12'\n" +
@@ -917,11 +1305,34 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"create_key\x18\x13 \x01(\v2\x16.tagshard.v1.CreateKeyH\x00R\tcreateKey\x124\n" +
 	"\tlist_keys\x18\x14 \x01(\v2\x15.tagshard.v1.ListKeysH\x00R\blistKeys\x127\n" +
 	"\n" +
-	"revoke_key\x18\x15 \x01(\v2\x16.tagshard.v1.RevokeKeyH\x00R\trevokeKeyB\v\n" +
+	"revoke_key\x18\x15 \x01(\v2\x16.tagshard.v1.RevokeKeyH\x00R\trevokeKey\x127\n" +
+	"\n" +
+	"rename_tag\x18\x16 \x01(\v2\x16.tagshard.v1.RenameTagH\x00R\trenameTag\x127\n" +
+	"\n" +
+	"delete_tag\x18\x17 \x01(\v2\x16.tagshard.v1.DeleteTagH\x00R\tdeleteTag\x124\n" +
+	"\tmerge_tag\x18\x18 \x01(\v2\x15.tagshard.v1.MergeTagH\x00R\bmergeTag\x12C\n" +
+	"\x0echange_synonym\x18\x19 \x01(\v2\x1a.tagshard.v1.ChangeSynonymH\x00R\rchangeSynonym\x127\n" +
+	"\n" +
+	"erase_user\x18\x1a \x01(\v2\x16.tagshard.v1.EraseUserH\x00R\teraseUser\x120\n" +
+	"\apopular\x18\x1b \x01(\v2\x14.tagshard.v1.PopularH\x00R\apopular\x12?\n" +
+	"\fautocomplete\x18\x1c \x01(\v2\x19.tagshard.v1.AutocompleteH\x00R\fautocomplete\x120\n" +
+	"\asuggest\x18\x1d \x01(\v2\x14.tagshard.v1.SuggestH\x00R\asuggest\x124\n" +
+	"\tlist_jobs\x18\x1e \x01(\v2\x15.tagshard.v1.ListJobsH\x00R\blistJobs\x12-\n" +
+	"\aget_job\x18\x1f \x01(\v2\x12.tagshard.v1.JobIDH\x00R\x06getJob\x123\n" +
+	"\n" +
+	"cancel_job\x18  \x01(\v2\x12.tagshard.v1.JobIDH\x00R\tcancelJob\x12F\n" +
+	"\x0flist_namespaces\x18! \x01(\v2\x1b.tagshard.v1.ListNamespacesH\x00R\x0elistNamespaces\x12C\n" +
+	"\x10create_namespace\x18\" \x01(\v2\x16.tagshard.v1.NamespaceH\x00R\x0fcreateNamespace\x12C\n" +
+	"\x10delete_namespace\x18# \x01(\v2\x16.tagshard.v1.NamespaceH\x00R\x0fdeleteNamespaceB\v\n" +
 	"\toperation\"\a\n" +
 	"\x05Ready\"\f\n" +
 	"\n" +
-	"GetCluster\"\xf2\x04\n" +
+	"GetCluster\"\n" +
+	"\n" +
+	"\bListJobs\"\x17\n" +
+	"\x05JobID\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x10\n" +
+	"\x0eListNamespaces\"\x94\a\n" +
 	"\x06Result\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x122\n" +
 	"\awritten\x18\x02 \x01(\v2\x18.tagshard.v1.WriteResultR\awritten\x12.\n" +
@@ -938,7 +1349,15 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"\acluster\x18\v \x01(\v2\x1a.tagshard.v1.ClusterStatusR\acluster\x128\n" +
 	"\vcreated_key\x18\f \x01(\v2\x17.tagshard.v1.CreatedKeyR\n" +
 	"createdKey\x12(\n" +
-	"\x04keys\x18\r \x01(\v2\x14.tagshard.v1.KeyListR\x04keys\"S\n" +
+	"\x04keys\x18\r \x01(\v2\x14.tagshard.v1.KeyListR\x04keys\x120\n" +
+	"\x06merged\x18\x0e \x01(\v2\x18.tagshard.v1.MergeResultR\x06merged\x12.\n" +
+	"\x06counts\x18\x0f \x01(\v2\x16.tagshard.v1.TagCountsR\x06counts\x12:\n" +
+	"\vsuggestions\x18\x10 \x01(\v2\x18.tagshard.v1.SuggestionsR\vsuggestions\x12\"\n" +
+	"\x03job\x18\x11 \x01(\v2\x10.tagshard.v1.JobR\x03job\x12%\n" +
+	"\x04jobs\x18\x12 \x01(\v2\x11.tagshard.v1.JobsR\x04jobs\x127\n" +
+	"\n" +
+	"namespaces\x18\x13 \x01(\v2\x17.tagshard.v1.NamespacesR\n" +
+	"namespaces\"S\n" +
 	"\vImportChunk\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x12\n" +
@@ -974,97 +1393,135 @@ func file_internal_api_service_proto_rawDescGZIP() []byte {
 	return file_internal_api_service_proto_rawDescData
 }
 
-var file_internal_api_service_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_internal_api_service_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_internal_api_service_proto_goTypes = []any{
 	(*Call)(nil),             // 0: tagshard.v1.Call
 	(*Ready)(nil),            // 1: tagshard.v1.Ready
 	(*GetCluster)(nil),       // 2: tagshard.v1.GetCluster
-	(*Result)(nil),           // 3: tagshard.v1.Result
-	(*ImportChunk)(nil),      // 4: tagshard.v1.ImportChunk
-	(*ImportResult)(nil),     // 5: tagshard.v1.ImportResult
-	(*ExportRequest)(nil),    // 6: tagshard.v1.ExportRequest
-	(*ExportChunk)(nil),      // 7: tagshard.v1.ExportChunk
-	(*VerifyRequest)(nil),    // 8: tagshard.v1.VerifyRequest
-	(*VerifyAnswer)(nil),     // 9: tagshard.v1.VerifyAnswer
-	(*RequestID)(nil),        // 10: tagshard.v1.RequestID
-	(*ItemWrite)(nil),        // 11: tagshard.v1.ItemWrite
-	(*Batch)(nil),            // 12: tagshard.v1.Batch
-	(*GetItem)(nil),          // 13: tagshard.v1.GetItem
-	(*GetItems)(nil),         // 14: tagshard.v1.GetItems
-	(*GetTagging)(nil),       // 15: tagshard.v1.GetTagging
-	(*CreateTag)(nil),        // 16: tagshard.v1.CreateTag
-	(*GetTag)(nil),           // 17: tagshard.v1.GetTag
-	(*ListTags)(nil),         // 18: tagshard.v1.ListTags
-	(*Search)(nil),           // 19: tagshard.v1.Search
-	(*Init)(nil),             // 20: tagshard.v1.Init
-	(*CreateKey)(nil),        // 21: tagshard.v1.CreateKey
-	(*ListKeys)(nil),         // 22: tagshard.v1.ListKeys
-	(*RevokeKey)(nil),        // 23: tagshard.v1.RevokeKey
-	(*Problem)(nil),          // 24: tagshard.v1.Problem
-	(*WriteResult)(nil),      // 25: tagshard.v1.WriteResult
-	(*BatchResult)(nil),      // 26: tagshard.v1.BatchResult
-	(*Item)(nil),             // 27: tagshard.v1.Item
-	(*Items)(nil),            // 28: tagshard.v1.Items
-	(*Tagging)(nil),          // 29: tagshard.v1.Tagging
-	(*CreateTagResult)(nil),  // 30: tagshard.v1.CreateTagResult
-	(*Tag)(nil),              // 31: tagshard.v1.Tag
-	(*Tags)(nil),             // 32: tagshard.v1.Tags
-	(*SearchResult)(nil),     // 33: tagshard.v1.SearchResult
-	(*ClusterStatus)(nil),    // 34: tagshard.v1.ClusterStatus
-	(*CreatedKey)(nil),       // 35: tagshard.v1.CreatedKey
-	(*KeyList)(nil),          // 36: tagshard.v1.KeyList
-	(*ImportSummary)(nil),    // 37: tagshard.v1.ImportSummary
-	(*VerifyResult)(nil),     // 38: tagshard.v1.VerifyResult
-	(*callstream.Frame)(nil), // 39: tagshard.callstream.Frame
+	(*ListJobs)(nil),         // 3: tagshard.v1.ListJobs
+	(*JobID)(nil),            // 4: tagshard.v1.JobID
+	(*ListNamespaces)(nil),   // 5: tagshard.v1.ListNamespaces
+	(*Result)(nil),           // 6: tagshard.v1.Result
+	(*ImportChunk)(nil),      // 7: tagshard.v1.ImportChunk
+	(*ImportResult)(nil),     // 8: tagshard.v1.ImportResult
+	(*ExportRequest)(nil),    // 9: tagshard.v1.ExportRequest
+	(*ExportChunk)(nil),      // 10: tagshard.v1.ExportChunk
+	(*VerifyRequest)(nil),    // 11: tagshard.v1.VerifyRequest
+	(*VerifyAnswer)(nil),     // 12: tagshard.v1.VerifyAnswer
+	(*RequestID)(nil),        // 13: tagshard.v1.RequestID
+	(*ItemWrite)(nil),        // 14: tagshard.v1.ItemWrite
+	(*Batch)(nil),            // 15: tagshard.v1.Batch
+	(*GetItem)(nil),          // 16: tagshard.v1.GetItem
+	(*GetItems)(nil),         // 17: tagshard.v1.GetItems
+	(*GetTagging)(nil),       // 18: tagshard.v1.GetTagging
+	(*CreateTag)(nil),        // 19: tagshard.v1.CreateTag
+	(*GetTag)(nil),           // 20: tagshard.v1.GetTag
+	(*ListTags)(nil),         // 21: tagshard.v1.ListTags
+	(*Search)(nil),           // 22: tagshard.v1.Search
+	(*Init)(nil),             // 23: tagshard.v1.Init
+	(*CreateKey)(nil),        // 24: tagshard.v1.CreateKey
+	(*ListKeys)(nil),         // 25: tagshard.v1.ListKeys
+	(*RevokeKey)(nil),        // 26: tagshard.v1.RevokeKey
+	(*RenameTag)(nil),        // 27: tagshard.v1.RenameTag
+	(*DeleteTag)(nil),        // 28: tagshard.v1.DeleteTag
+	(*MergeTag)(nil),         // 29: tagshard.v1.MergeTag
+	(*ChangeSynonym)(nil),    // 30: tagshard.v1.ChangeSynonym
+	(*EraseUser)(nil),        // 31: tagshard.v1.EraseUser
+	(*Popular)(nil),          // 32: tagshard.v1.Popular
+	(*Autocomplete)(nil),     // 33: tagshard.v1.Autocomplete
+	(*Suggest)(nil),          // 34: tagshard.v1.Suggest
+	(*Namespace)(nil),        // 35: tagshard.v1.Namespace
+	(*Problem)(nil),          // 36: tagshard.v1.Problem
+	(*WriteResult)(nil),      // 37: tagshard.v1.WriteResult
+	(*BatchResult)(nil),      // 38: tagshard.v1.BatchResult
+	(*Item)(nil),             // 39: tagshard.v1.Item
+	(*Items)(nil),            // 40: tagshard.v1.Items
+	(*Tagging)(nil),          // 41: tagshard.v1.Tagging
+	(*CreateTagResult)(nil),  // 42: tagshard.v1.CreateTagResult
+	(*Tag)(nil),              // 43: tagshard.v1.Tag
+	(*Tags)(nil),             // 44: tagshard.v1.Tags
+	(*SearchResult)(nil),     // 45: tagshard.v1.SearchResult
+	(*ClusterStatus)(nil),    // 46: tagshard.v1.ClusterStatus
+	(*CreatedKey)(nil),       // 47: tagshard.v1.CreatedKey
+	(*KeyList)(nil),          // 48: tagshard.v1.KeyList
+	(*MergeResult)(nil),      // 49: tagshard.v1.MergeResult
+	(*TagCounts)(nil),        // 50: tagshard.v1.TagCounts
+	(*Suggestions)(nil),      // 51: tagshard.v1.Suggestions
+	(*Job)(nil),              // 52: tagshard.v1.Job
+	(*Jobs)(nil),             // 53: tagshard.v1.Jobs
+	(*Namespaces)(nil),       // 54: tagshard.v1.Namespaces
+	(*ImportSummary)(nil),    // 55: tagshard.v1.ImportSummary
+	(*VerifyResult)(nil),     // 56: tagshard.v1.VerifyResult
+	(*callstream.Frame)(nil), // 57: tagshard.callstream.Frame
 }
 var file_internal_api_service_proto_depIdxs = []int32{
-	10, // 0: tagshard.v1.Call.request:type_name -> tagshard.v1.RequestID
-	11, // 1: tagshard.v1.Call.write_item:type_name -> tagshard.v1.ItemWrite
-	12, // 2: tagshard.v1.Call.write_batch:type_name -> tagshard.v1.Batch
-	13, // 3: tagshard.v1.Call.get_item:type_name -> tagshard.v1.GetItem
-	14, // 4: tagshard.v1.Call.get_items:type_name -> tagshard.v1.GetItems
-	15, // 5: tagshard.v1.Call.get_tagging:type_name -> tagshard.v1.GetTagging
-	16, // 6: tagshard.v1.Call.create_tag:type_name -> tagshard.v1.CreateTag
-	17, // 7: tagshard.v1.Call.get_tag:type_name -> tagshard.v1.GetTag
-	18, // 8: tagshard.v1.Call.list_tags:type_name -> tagshard.v1.ListTags
-	19, // 9: tagshard.v1.Call.search:type_name -> tagshard.v1.Search
+	13, // 0: tagshard.v1.Call.request:type_name -> tagshard.v1.RequestID
+	14, // 1: tagshard.v1.Call.write_item:type_name -> tagshard.v1.ItemWrite
+	15, // 2: tagshard.v1.Call.write_batch:type_name -> tagshard.v1.Batch
+	16, // 3: tagshard.v1.Call.get_item:type_name -> tagshard.v1.GetItem
+	17, // 4: tagshard.v1.Call.get_items:type_name -> tagshard.v1.GetItems
+	18, // 5: tagshard.v1.Call.get_tagging:type_name -> tagshard.v1.GetTagging
+	19, // 6: tagshard.v1.Call.create_tag:type_name -> tagshard.v1.CreateTag
+	20, // 7: tagshard.v1.Call.get_tag:type_name -> tagshard.v1.GetTag
+	21, // 8: tagshard.v1.Call.list_tags:type_name -> tagshard.v1.ListTags
+	22, // 9: tagshard.v1.Call.search:type_name -> tagshard.v1.Search
 	1,  // 10: tagshard.v1.Call.ready:type_name -> tagshard.v1.Ready
-	20, // 11: tagshard.v1.Call.init:type_name -> tagshard.v1.Init
+	23, // 11: tagshard.v1.Call.init:type_name -> tagshard.v1.Init
 	2,  // 12: tagshard.v1.Call.get_cluster:type_name -> tagshard.v1.GetCluster
-	21, // 13: tagshard.v1.Call.create_key:type_name -> tagshard.v1.CreateKey
-	22, // 14: tagshard.v1.Call.list_keys:type_name -> tagshard.v1.ListKeys
-	23, // 15: tagshard.v1.Call.revoke_key:type_name -> tagshard.v1.RevokeKey
-	24, // 16: tagshard.v1.Result.problem:type_name -> tagshard.v1.Problem
-	25, // 17: tagshard.v1.Result.written:type_name -> tagshard.v1.WriteResult
-	26, // 18: tagshard.v1.Result.batch:type_name -> tagshard.v1.BatchResult
-	27, // 19: tagshard.v1.Result.item:type_name -> tagshard.v1.Item
-	28, // 20: tagshard.v1.Result.items:type_name -> tagshard.v1.Items
-	29, // 21: tagshard.v1.Result.tagging:type_name -> tagshard.v1.Tagging
-	30, // 22: tagshard.v1.Result.created_tag:type_name -> tagshard.v1.CreateTagResult
-	31, // 23: tagshard.v1.Result.tag:type_name -> tagshard.v1.Tag
-	32, // 24: tagshard.v1.Result.tags:type_name -> tagshard.v1.Tags
-	33, // 25: tagshard.v1.Result.found:type_name -> tagshard.v1.SearchResult
-	34, // 26: tagshard.v1.Result.cluster:type_name -> tagshard.v1.ClusterStatus
-	35, // 27: tagshard.v1.Result.created_key:type_name -> tagshard.v1.CreatedKey
-	36, // 28: tagshard.v1.Result.keys:type_name -> tagshard.v1.KeyList
-	24, // 29: tagshard.v1.ImportResult.problem:type_name -> tagshard.v1.Problem
-	37, // 30: tagshard.v1.ImportResult.summary:type_name -> tagshard.v1.ImportSummary
-	24, // 31: tagshard.v1.ExportChunk.problem:type_name -> tagshard.v1.Problem
-	24, // 32: tagshard.v1.VerifyAnswer.problem:type_name -> tagshard.v1.Problem
-	38, // 33: tagshard.v1.VerifyAnswer.result:type_name -> tagshard.v1.VerifyResult
-	39, // 34: tagshard.v1.Tagshard.Calls:input_type -> tagshard.callstream.Frame
-	4,  // 35: tagshard.v1.Tagshard.Import:input_type -> tagshard.v1.ImportChunk
-	6,  // 36: tagshard.v1.Tagshard.Export:input_type -> tagshard.v1.ExportRequest
-	8,  // 37: tagshard.v1.Tagshard.Verify:input_type -> tagshard.v1.VerifyRequest
-	39, // 38: tagshard.v1.Tagshard.Calls:output_type -> tagshard.callstream.Frame
-	5,  // 39: tagshard.v1.Tagshard.Import:output_type -> tagshard.v1.ImportResult
-	7,  // 40: tagshard.v1.Tagshard.Export:output_type -> tagshard.v1.ExportChunk
-	9,  // 41: tagshard.v1.Tagshard.Verify:output_type -> tagshard.v1.VerifyAnswer
-	38, // [38:42] is the sub-list for method output_type
-	34, // [34:38] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	24, // 13: tagshard.v1.Call.create_key:type_name -> tagshard.v1.CreateKey
+	25, // 14: tagshard.v1.Call.list_keys:type_name -> tagshard.v1.ListKeys
+	26, // 15: tagshard.v1.Call.revoke_key:type_name -> tagshard.v1.RevokeKey
+	27, // 16: tagshard.v1.Call.rename_tag:type_name -> tagshard.v1.RenameTag
+	28, // 17: tagshard.v1.Call.delete_tag:type_name -> tagshard.v1.DeleteTag
+	29, // 18: tagshard.v1.Call.merge_tag:type_name -> tagshard.v1.MergeTag
+	30, // 19: tagshard.v1.Call.change_synonym:type_name -> tagshard.v1.ChangeSynonym
+	31, // 20: tagshard.v1.Call.erase_user:type_name -> tagshard.v1.EraseUser
+	32, // 21: tagshard.v1.Call.popular:type_name -> tagshard.v1.Popular
+	33, // 22: tagshard.v1.Call.autocomplete:type_name -> tagshard.v1.Autocomplete
+	34, // 23: tagshard.v1.Call.suggest:type_name -> tagshard.v1.Suggest
+	3,  // 24: tagshard.v1.Call.list_jobs:type_name -> tagshard.v1.ListJobs
+	4,  // 25: tagshard.v1.Call.get_job:type_name -> tagshard.v1.JobID
+	4,  // 26: tagshard.v1.Call.cancel_job:type_name -> tagshard.v1.JobID
+	5,  // 27: tagshard.v1.Call.list_namespaces:type_name -> tagshard.v1.ListNamespaces
+	35, // 28: tagshard.v1.Call.create_namespace:type_name -> tagshard.v1.Namespace
+	35, // 29: tagshard.v1.Call.delete_namespace:type_name -> tagshard.v1.Namespace
+	36, // 30: tagshard.v1.Result.problem:type_name -> tagshard.v1.Problem
+	37, // 31: tagshard.v1.Result.written:type_name -> tagshard.v1.WriteResult
+	38, // 32: tagshard.v1.Result.batch:type_name -> tagshard.v1.BatchResult
+	39, // 33: tagshard.v1.Result.item:type_name -> tagshard.v1.Item
+	40, // 34: tagshard.v1.Result.items:type_name -> tagshard.v1.Items
+	41, // 35: tagshard.v1.Result.tagging:type_name -> tagshard.v1.Tagging
+	42, // 36: tagshard.v1.Result.created_tag:type_name -> tagshard.v1.CreateTagResult
+	43, // 37: tagshard.v1.Result.tag:type_name -> tagshard.v1.Tag
+	44, // 38: tagshard.v1.Result.tags:type_name -> tagshard.v1.Tags
+	45, // 39: tagshard.v1.Result.found:type_name -> tagshard.v1.SearchResult
+	46, // 40: tagshard.v1.Result.cluster:type_name -> tagshard.v1.ClusterStatus
+	47, // 41: tagshard.v1.Result.created_key:type_name -> tagshard.v1.CreatedKey
+	48, // 42: tagshard.v1.Result.keys:type_name -> tagshard.v1.KeyList
+	49, // 43: tagshard.v1.Result.merged:type_name -> tagshard.v1.MergeResult
+	50, // 44: tagshard.v1.Result.counts:type_name -> tagshard.v1.TagCounts
+	51, // 45: tagshard.v1.Result.suggestions:type_name -> tagshard.v1.Suggestions
+	52, // 46: tagshard.v1.Result.job:type_name -> tagshard.v1.Job
+	53, // 47: tagshard.v1.Result.jobs:type_name -> tagshard.v1.Jobs
+	54, // 48: tagshard.v1.Result.namespaces:type_name -> tagshard.v1.Namespaces
+	36, // 49: tagshard.v1.ImportResult.problem:type_name -> tagshard.v1.Problem
+	55, // 50: tagshard.v1.ImportResult.summary:type_name -> tagshard.v1.ImportSummary
+	36, // 51: tagshard.v1.ExportChunk.problem:type_name -> tagshard.v1.Problem
+	36, // 52: tagshard.v1.VerifyAnswer.problem:type_name -> tagshard.v1.Problem
+	56, // 53: tagshard.v1.VerifyAnswer.result:type_name -> tagshard.v1.VerifyResult
+	57, // 54: tagshard.v1.Tagshard.Calls:input_type -> tagshard.callstream.Frame
+	7,  // 55: tagshard.v1.Tagshard.Import:input_type -> tagshard.v1.ImportChunk
+	9,  // 56: tagshard.v1.Tagshard.Export:input_type -> tagshard.v1.ExportRequest
+	11, // 57: tagshard.v1.Tagshard.Verify:input_type -> tagshard.v1.VerifyRequest
+	57, // 58: tagshard.v1.Tagshard.Calls:output_type -> tagshard.callstream.Frame
+	8,  // 59: tagshard.v1.Tagshard.Import:output_type -> tagshard.v1.ImportResult
+	10, // 60: tagshard.v1.Tagshard.Export:output_type -> tagshard.v1.ExportChunk
+	12, // 61: tagshard.v1.Tagshard.Verify:output_type -> tagshard.v1.VerifyAnswer
+	58, // [58:62] is the sub-list for method output_type
+	54, // [54:58] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_internal_api_service_proto_init() }
@@ -1074,7 +1531,9 @@ func file_internal_api_service_proto_init() {
 	}
 	file_internal_api_admin_proto_init()
 	file_internal_api_api_proto_init()
+	file_internal_api_discover_proto_init()
 	file_internal_api_keys_proto_init()
+	file_internal_api_manage_proto_init()
 	file_internal_api_service_proto_msgTypes[0].OneofWrappers = []any{
 		(*Call_WriteItem)(nil),
 		(*Call_WriteBatch)(nil),
@@ -1091,6 +1550,20 @@ func file_internal_api_service_proto_init() {
 		(*Call_CreateKey)(nil),
 		(*Call_ListKeys)(nil),
 		(*Call_RevokeKey)(nil),
+		(*Call_RenameTag)(nil),
+		(*Call_DeleteTag)(nil),
+		(*Call_MergeTag)(nil),
+		(*Call_ChangeSynonym)(nil),
+		(*Call_EraseUser)(nil),
+		(*Call_Popular)(nil),
+		(*Call_Autocomplete)(nil),
+		(*Call_Suggest)(nil),
+		(*Call_ListJobs)(nil),
+		(*Call_GetJob)(nil),
+		(*Call_CancelJob)(nil),
+		(*Call_ListNamespaces)(nil),
+		(*Call_CreateNamespace)(nil),
+		(*Call_DeleteNamespace)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1098,7 +1571,7 @@ func file_internal_api_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_api_service_proto_rawDesc), len(file_internal_api_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,7 +20,11 @@ const (
 	Write
 	Import
 	Export
+	ManageTags
+	EraseUser
 	ManageKeys
+	ManageJobs
+	ManageNamespaces
 	Init
 	Status
 	Verify
@@ -36,17 +40,21 @@ type rule struct {
 }
 
 var rules = [...]rule{
-	Unlisted:   {doing: "this operation", role: wire.Key_ADMIN, clusterWide: true},
-	Public:     {doing: "a public route", public: true},
-	Connect:    {doing: "connecting", role: wire.Key_READ, beforeInit: true},
-	Read:       {doing: "reading", role: wire.Key_READ},
-	Write:      {doing: "writing", role: wire.Key_WRITE},
-	Import:     {doing: "an import", role: wire.Key_MANAGE_TAGS},
-	Export:     {doing: "an export", role: wire.Key_MANAGE_TAGS},
-	ManageKeys: {doing: "managing keys", role: wire.Key_ADMIN},
-	Init:       {doing: "init", role: wire.Key_ADMIN, clusterWide: true, beforeInit: true},
-	Status:     {doing: "the cluster's status", role: wire.Key_ADMIN, clusterWide: true, beforeInit: true},
-	Verify:     {doing: "verify", role: wire.Key_ADMIN, clusterWide: true},
+	Unlisted:         {doing: "this operation", role: wire.Key_ADMIN, clusterWide: true},
+	Public:           {doing: "a public route", public: true},
+	Connect:          {doing: "connecting", role: wire.Key_READ, beforeInit: true},
+	Read:             {doing: "reading", role: wire.Key_READ},
+	Write:            {doing: "writing", role: wire.Key_WRITE},
+	Import:           {doing: "an import", role: wire.Key_MANAGE_TAGS},
+	Export:           {doing: "an export", role: wire.Key_MANAGE_TAGS},
+	ManageTags:       {doing: "managing tags", role: wire.Key_MANAGE_TAGS},
+	EraseUser:        {doing: "erasing a user", role: wire.Key_MANAGE_TAGS},
+	ManageJobs:       {doing: "managing jobs", role: wire.Key_ADMIN},
+	ManageNamespaces: {doing: "managing namespaces", role: wire.Key_ADMIN},
+	ManageKeys:       {doing: "managing keys", role: wire.Key_ADMIN},
+	Init:             {doing: "init", role: wire.Key_ADMIN, clusterWide: true, beforeInit: true},
+	Status:           {doing: "the cluster's status", role: wire.Key_ADMIN, clusterWide: true, beforeInit: true},
+	Verify:           {doing: "verify", role: wire.Key_ADMIN, clusterWide: true},
 }
 
 func (op Operation) rule() *rule {

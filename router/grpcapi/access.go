@@ -35,10 +35,19 @@ func operationOfMethod(method string) auth.Operation {
 
 func operationOfCall(call *api.Call) auth.Operation {
 	switch call.Operation.(type) {
-	case *api.Call_Search, *api.Call_GetItem, *api.Call_GetItems, *api.Call_GetTagging, *api.Call_GetTag, *api.Call_ListTags, *api.Call_Ready:
+	case *api.Call_Search, *api.Call_GetItem, *api.Call_GetItems, *api.Call_GetTagging, *api.Call_GetTag, *api.Call_ListTags, *api.Call_Ready,
+		*api.Call_Popular, *api.Call_Autocomplete, *api.Call_Suggest:
 		return auth.Read
 	case *api.Call_WriteItem, *api.Call_WriteBatch, *api.Call_CreateTag:
 		return auth.Write
+	case *api.Call_RenameTag, *api.Call_DeleteTag, *api.Call_MergeTag, *api.Call_ChangeSynonym:
+		return auth.ManageTags
+	case *api.Call_EraseUser:
+		return auth.EraseUser
+	case *api.Call_ListJobs, *api.Call_GetJob, *api.Call_CancelJob:
+		return auth.ManageJobs
+	case *api.Call_ListNamespaces, *api.Call_CreateNamespace, *api.Call_DeleteNamespace:
+		return auth.ManageNamespaces
 	case *api.Call_CreateKey, *api.Call_ListKeys, *api.Call_RevokeKey:
 		return auth.ManageKeys
 	case *api.Call_Init:

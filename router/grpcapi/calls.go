@@ -43,7 +43,7 @@ func (s *service) guard(operation func() error) (failure *api.Problem) {
 	return known.Message()
 }
 
-func (s *service) perform(ctx context.Context, credential auth.Credential, session *router.Session, request []byte, result *api.Result) (err error) {
+func (s *service) perform(ctx context.Context, credential auth.Credential, session *router.Session, request []byte, result *api.Result) error {
 	if len(request) > limits.RequestBodyBytes {
 		return problem.New(problem.TooLarge, "the request is %d bytes; the limit is %d MiB", len(request), limits.RequestBodyBytes>>20)
 	}
@@ -63,7 +63,10 @@ func (s *service) perform(ctx context.Context, credential auth.Credential, sessi
 	if call.WroteElsewhere {
 		session.NoteWrite()
 	}
+	return s.dispatch(ctx, grant, caller, &call, result)
+}
 
+func (s *service) dispatch(ctx context.Context, grant auth.Grant, caller router.Caller, call *api.Call, result *api.Result) (err error) {
 	switch op := call.Operation.(type) {
 	case *api.Call_WriteItem:
 		result.Written, err = s.router.WriteItem(ctx, caller, op.WriteItem)
@@ -83,6 +86,30 @@ func (s *service) perform(ctx context.Context, credential auth.Credential, sessi
 		result.Tags, err = s.router.ListTags(ctx, caller, op.ListTags)
 	case *api.Call_Search:
 		result.Found, err = s.router.Search(ctx, caller, op.Search)
+	case *api.Call_Popular:
+		result.Counts, err = s.router.Popular(ctx, caller, op.Popular)
+	case *api.Call_Autocomplete:
+		result.Counts, err = s.router.Autocomplete(ctx, caller, op.Autocomplete)
+	case *api.Call_Suggest:
+		result.Suggestions, err = s.router.Suggest(ctx, caller, op.Suggest)
+	case *api.Call_RenameTag:
+		result.Tag, err = s.router.RenameTag(ctx, caller, op.RenameTag)
+	case *api.Call_DeleteTag:
+		result.Job, err = s.router.DeleteTag(ctx, caller, op.DeleteTag)
+	case *api.Call_MergeTag:
+		result.Merged, err = s.router.MergeTag(ctx, caller, op.MergeTag)
+	case *api.Call_ChangeSynonym:
+		result.Tag, err = s.router.ChangeSynonym(ctx, caller, op.ChangeSynonym)
+	case *api.Call_EraseUser:
+		result.Job, err = s.router.EraseUser(ctx, caller, op.EraseUser)
+	default:
+		err = s.administer(ctx, grant, caller, call, result)
+	}
+	return err
+}
+
+func (s *service) administer(ctx context.Context, grant auth.Grant, caller router.Caller, call *api.Call, result *api.Result) (err error) {
+	switch op := call.Operation.(type) {
 	case *api.Call_Ready:
 		err = s.router.Ready(ctx)
 	case *api.Call_Init:
@@ -97,6 +124,22 @@ func (s *service) perform(ctx context.Context, credential auth.Credential, sessi
 		result.Keys, err = s.router.ListKeys(ctx, grant)
 	case *api.Call_RevokeKey:
 		err = s.router.RevokeKey(ctx, grant, op.RevokeKey)
+	case *api.Call_ListJobs:
+		result.Jobs, err = grant.Within(s.router).ListJobs(ctx)
+	case *api.Call_GetJob:
+		result.Job, err = grant.Within(s.router).GetJob(ctx, op.GetJob.Id)
+	case *api.Call_CancelJob:
+		result.Job, err = grant.Within(s.router).CancelJob(ctx, op.CancelJob.Id)
+	case *api.Call_ListNamespaces:
+		result.Namespaces, err = grant.Within(s.router).ListNamespaces(ctx)
+	case *api.Call_CreateNamespace:
+		if _, err = grant.Confine(op.CreateNamespace.Name); err == nil {
+			err = s.router.CreateNamespace(ctx, op.CreateNamespace)
+		}
+	case *api.Call_DeleteNamespace:
+		if _, err = grant.Confine(op.DeleteNamespace.Name); err == nil {
+			result.Job, err = s.router.DeleteNamespace(ctx, caller, op.DeleteNamespace)
+		}
 	default:
 		err = problem.New(problem.InvalidRequest, "this server does not know the operation; it may be older than the SDK")
 	}
