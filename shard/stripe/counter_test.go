@@ -36,7 +36,7 @@ type countedStripes struct {
 }
 
 func (c *countedStripes) randomItem() record.Record {
-	item := record.Record{Ordinal: 1 + c.random.Uint32N(countedItems), Exists: c.random.IntN(10) > 0}
+	item := record.Record{Ordinal: 1 + c.random.Uint32N(countedItems), Version: 1, Exists: c.random.IntN(10) > 0}
 	if !item.Exists {
 		return item
 	}
