@@ -130,7 +130,7 @@ func (n *Node) readCatalog(ctx context.Context, r *replica, request *wire.Reques
 		if layout := n.catalog.Layout(); layout != nil {
 			return &wire.Reply{Layout: layout}, nil
 		}
-		return nil, wire.Refuse(wire.Refusal_BUSY, "it is still being initialized")
+		return nil, wire.Refuse(wire.Refusal_UNAVAILABLE, "it is still being initialized")
 	case *wire.Request_ReadKeys:
 		return &wire.Reply{Keys: n.catalog.Keys()}, nil
 	case *wire.Request_AwaitRouters:

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -27,7 +28,9 @@ func (r *Router) Export(ctx context.Context, caller Caller, output io.Writer) er
 	if err := s.eachBatch(ctx, 0, func(cards [][]byte, _ uint32) error { return s.exportCards(ctx, rows, cards) }); err != nil {
 		return explain(err)
 	}
-	return explain(rows.Flush())
+	// Deleting the namespace takes cards away, which would pass for its end.
+	_, err = step(ctx, func(ctx context.Context) (any, error) { return nil, r.checkNamespace(ctx, caller, s.namespace) })
+	return explain(cmp.Or(err, rows.Flush()))
 }
 
 // scanAll begins a strong scan of all items. It returns nil for an empty namespace.

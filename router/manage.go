@@ -3,7 +3,8 @@ package router
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
+	"crypto/sha256"
+	"fmt"
 	"time"
 
 	"github.com/tagshard/tagshard/internal/api"
@@ -124,26 +125,37 @@ func (r *Router) manage(ctx context.Context, caller Caller, request message, man
 	if err := checkWriter(caller); err != nil {
 		return nil, err
 	}
-	if namespace, err := r.namespace(ctx, caller); err != nil || namespace == 0 && absent != nil {
-		return nil, cmp.Or(explain(err), absent)
+	w := &writer{Router: r, caller: caller}
+	var err error
+	if w.namespace, err = r.namespace(ctx, caller); err != nil {
+		return nil, explain(err)
 	}
-	w, err := r.newWriter(ctx, caller, request)
-	if err != nil {
-		return nil, err
+	if w.namespace != 0 || absent == nil {
+		if w, err = r.newWriter(ctx, caller, request); err != nil {
+			return nil, err
+		}
+	} else if caller.Request == nil { // else this may be the retry of the namespace's deletion
+		return nil, absent
 	}
-	manage.Namespace, manage.NowUnixMs = w.namespace, time.Now().UnixMilli()
 	id := caller.Request
 	if id == nil {
 		id = r.requests.Begin()
 		defer r.requests.End(id)
 	}
-	manage.Request = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, id.Sender), id.Sequence)
+	try := fmt.Sprint(id.Sender, id.Sequence)
 	if w.claim != nil {
-		manage.Request = binary.BigEndian.AppendUint64(append([]byte{}, w.claim.KeyDigest...), uint64(w.claim.AtUnixNs))
+		try = fmt.Sprint(w.claim.KeyDigest, w.claim.AtUnixNs)
 	}
+	digest := sha256.Sum256(fmt.Appendf(nil, "%d %q %s", manage.Action, cmp.Or(caller.Namespace, DefaultNamespace), try))
+	manage.Namespace, manage.Request, manage.NowUnixMs = w.namespace, digest[:16], time.Now().UnixMilli()
 	reply, err := r.terms.Call(ctx, wire.Propose(place.Catalog, &wire.Command_Manage{Manage: manage}))
-	if err != nil {
+	switch {
+	case w.namespace == 0 && problem.Is(err, problem.NotFound):
+		return nil, absent
+	case err != nil:
 		return nil, explainWrite(err, reply != nil)
+	case manage.Action == wire.Manage_CREATE: // no router has cached that it did not exist
+		return reply, nil
 	}
 	return reply, explainWrite(dictionary.AwaitRouters(ctx, r.cluster, reply.DictionaryVersion), true)
 }

@@ -206,6 +206,45 @@ func TestRetriedChangesApplyOnce(t *testing.T) {
 	}
 }
 
+func TestReplaysGiveTheFirstAnswerAfterThingsChange(t *testing.T) {
+	r := routertest.New(t)
+	keyed := func(key string) router.Caller { return router.Caller{IdempotencyKey: key} }
+	attach(t, r, "a", "x", "y", "z")
+	x, y, z := tagID(t, r, "x"), tagID(t, r, "y"), tagID(t, r, "z")
+	must(r.WriteItem(t.Context(), router.Caller{Namespace: "doomed"}, &api.ItemWrite{ContentId: "a", Create: true}))
+	retried := router.Caller{Request: &api.RequestID{Sender: 1, Sequence: 1}}
+	requests := map[string]func() (any, error){
+		"attaching by id": func() (any, error) {
+			result, err := r.WriteItem(t.Context(), keyed("1"), &api.ItemWrite{ContentId: "b", AddTagIds: []string{x, y}})
+			return result.GetAdded().GetId(), err
+		},
+		"a conflict with a new tag": func() (any, error) {
+			return r.WriteItem(t.Context(), keyed("2"), &api.ItemWrite{ContentId: "a", Add: []string{"fresh"}, IfVersion: new(uint64(2))})
+		},
+		"creating a tag": func() (any, error) { return r.CreateTag(t.Context(), keyed("3"), &api.CreateTag{Name: "old"}) },
+		"a refused rename": func() (any, error) {
+			return r.RenameTag(t.Context(), keyed("4"), &api.RenameTag{Id: z, Name: "x"})
+		},
+		"deleting a namespace": func() (any, error) { return r.DeleteNamespace(t.Context(), retried, &api.Namespace{Name: "doomed"}) },
+	}
+	first := map[string]string{}
+	for what, request := range requests {
+		first[what] = fmt.Sprint(request())
+	}
+	must(r.DeleteTag(t.Context(), retried, &api.DeleteTag{Id: y})) // the same id, for another action
+	must(r.RenameTag(t.Context(), anyone, &api.RenameTag{Id: x, Name: "x2"}))
+	must(r.RenameTag(t.Context(), anyone, &api.RenameTag{Id: tagID(t, r, "old"), Name: "new"}))
+	awaitJobs(t, r) // the sweep takes item a to version 2
+	for what, request := range requests {
+		if again := fmt.Sprint(request()); again != first[what] {
+			t.Errorf("%s first gave %s, and then %s", what, first[what], again)
+		}
+	}
+	if tags := must(r.ListTags(t.Context(), anyone, &api.ListTags{})).Tags; len(tags) != 3 {
+		t.Errorf("after the replays, the tags are %v", tags)
+	}
+}
+
 func TestNewTagsAreLimitedAcrossRouters(t *testing.T) {
 	n := openNode(t, vfs.NewMem())
 	one := localRouter(t, n)

@@ -1,7 +1,9 @@
 package router
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/term"
@@ -56,23 +58,46 @@ func (w *writer) resolve(ctx context.Context, changes []*change) error {
 
 // resolveIDs adds the tags that changes name by id. There is room for them, so the places for other terms do not move.
 func (w *writer) resolveIDs(ctx context.Context, changes []*change) error {
-	for _, c := range changes {
-		for i := 0; i < len(c.addIDs)+len(c.removeIDs) && c.pending(); i++ {
-			ids, at, terms := c.addIDs, i, &c.edit.Add
-			if i >= len(c.addIDs) {
-				ids, at, terms = c.removeIDs, i-len(c.addIDs), &c.edit.Remove
+	var unknown []*change
+	add := func(c *change, ids []string, terms *[]uint32) error {
+		for _, id := range ids {
+			if !c.pending() {
+				break
 			}
-			tag, err := w.tagWithID(ctx, w.namespace, ids[at])
-			if err != nil && problem.From(err).Code != problem.NotFound {
-				return err
-			}
-			if c.invalid = err; err == nil {
+			switch tag, err := w.tagWithID(ctx, w.namespace, id); {
+			case err == nil:
 				*terms = append(*terms, tag.Number)
 				c.rewrite(tag.Unswept, tag.Number)
+			case problem.Is(err, problem.NotFound):
+				c.invalid, unknown = err, append(unknown, c)
+			default:
+				return err
 			}
 		}
+		return nil
 	}
-	return nil
+	for _, c := range changes {
+		if err := cmp.Or(add(c, c.addIDs, &c.edit.Add), add(c, c.removeIDs, &c.edit.Remove)); err != nil {
+			return err
+		}
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	// The tag may have been deleted since an earlier try of this request was applied.
+	err := w.send(ctx, unknown, wire.EditResult_APPLIED, tryItems)
+	for _, c := range unknown {
+		if c.result.GetReplayed() {
+			c.invalid = nil
+		} else {
+			c.result = nil
+		}
+	}
+	return err
+}
+
+func tryItems(group uint32, write *wire.WriteItems) *wire.Request {
+	return &wire.Request{Group: group, Op: &wire.Request_TryItems{TryItems: write}}
 }
 
 // resolveSweep says what the swept tag has become by now: that one may have been merged or deleted in turn.
@@ -113,7 +138,7 @@ func (w *writer) listUses(changes []*change) (keys []dictionary.Key, uses []use)
 		if !c.pending() {
 			continue
 		}
-		c.edit.Rewrites = nil
+		c.edit.Rewrites, c.edit.Verdict = nil, nil
 		c.edit.Service, c.edit.Scope = label(c, wire.Term_SERVICE, c.service), label(c, wire.Term_SCOPE, c.scope)
 		c.edit.Add, c.edit.Remove = make([]uint32, len(c.add), len(c.add)+len(c.addIDs)), make([]uint32, len(c.remove), len(c.remove)+1)
 		for i, name := range c.add {
@@ -126,7 +151,7 @@ func (w *writer) listUses(changes []*change) (keys []dictionary.Key, uses []use)
 	return keys, uses
 }
 
-// try finishes the changes that need new terms and would be refused or ignored.
+// try gives a verdict to the changes that need new terms and would be refused or ignored.
 // It passes over a change whose item an earlier one writes, since a trial sees only what is stored.
 func (w *writer) try(ctx context.Context, changes []*change, uses []use, unknown []int) error {
 	first := make(map[string]*change, len(changes))
@@ -142,9 +167,13 @@ func (w *writer) try(ctx context.Context, changes []*change, uses []use, unknown
 			doubtful, first[c.edit.Id] = append(doubtful, c), nil
 		}
 	}
-	return w.send(ctx, doubtful, wire.EditResult_APPLIED, func(group uint32, write *wire.WriteItems) *wire.Request {
-		return &wire.Request{Group: group, Op: &wire.Request_TryItems{TryItems: write}}
-	})
+	err := w.send(ctx, doubtful, wire.EditResult_APPLIED, tryItems)
+	for _, c := range doubtful {
+		if c.result != nil && !c.result.Replayed { // it needs a receipt, or a retry could apply
+			c.edit.Verdict, c.result = c.result, nil
+		}
+	}
+	return err
 }
 
 // createTerms creates the unknown terms that pending changes use, each in its first spelling.
@@ -152,7 +181,7 @@ func (w *writer) createTerms(ctx context.Context, keys []dictionary.Key, uses []
 	var wanted []*wire.Term
 	wantedAt := map[dictionary.Key]int{}
 	for _, i := range unknown {
-		if _, listed := wantedAt[keys[i]]; !listed && uses[i].change.pending() {
+		if _, listed := wantedAt[keys[i]]; !listed && uses[i].change.pending() && uses[i].change.edit.Verdict == nil {
 			wantedAt[keys[i]], wanted = len(wanted), append(wanted, w.newTerm(keys[i], uses[i].display))
 		}
 	}
@@ -173,7 +202,7 @@ func (w *writer) createTerms(ctx context.Context, keys []dictionary.Key, uses []
 func (w *writer) newTerm(key dictionary.Key, display string) *wire.Term {
 	wanted := key.Term()
 	if key.Kind == wire.Term_TAG {
-		wanted.Name, wanted.CreatedBy, wanted.CreatedAtUnixNs = display, w.caller.User, w.began()
+		wanted.Name, wanted.CreatedBy, wanted.CreatedAtUnixMs = display, w.caller.User, time.Now().UnixMilli()
 	}
 	return wanted
 }

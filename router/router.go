@@ -86,6 +86,15 @@ func (r *Router) namespace(ctx context.Context, caller Caller) (uint32, error) {
 	return found.GetNumber(), err
 }
 
+// checkNamespace fails if the caller's namespace is no longer the one with the id.
+func (r *Router) checkNamespace(ctx context.Context, caller Caller, id uint32) error {
+	current, err := r.namespace(ctx, caller)
+	if err == nil && current != id {
+		return problem.New(problem.Unavailable, "the namespace was deleted during the request")
+	}
+	return err
+}
+
 // createNamespace returns the id of the caller's namespace, which it creates if need be.
 func (r *Router) createNamespace(ctx context.Context, caller Caller) (uint32, error) {
 	if id, err := r.namespace(ctx, caller); id != 0 || err != nil {
@@ -112,7 +121,7 @@ func explain(err error) error {
 		return problem.From(err)
 	case refused.Last.Reason == wire.Refusal_REJECTED:
 		return problem.New(problem.Internal, "%v", err)
-	case refused.Last.Reason == wire.Refusal_OVERLOADED:
+	case refused.Last.Reason == wire.Refusal_OVERLOADED, refused.Last.Reason == wire.Refusal_BUSY:
 		return problem.New(problem.Overloaded, "%v. Nothing was written", err)
 	default:
 		return problem.New(problem.Unavailable, "%v. Nothing was written", err)

@@ -1,7 +1,6 @@
 package router
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/tagshard/tagshard/internal/api"
@@ -14,31 +13,20 @@ import (
 // CreateTag returns the tag with a name, which it creates unless it exists.
 func (r *Router) CreateTag(ctx context.Context, caller Caller, create *api.CreateTag) (*api.CreateTagResult, error) {
 	name, err := tagname.Parse(create.Name)
-	if err := cmp.Or(checkWriter(caller), err); err != nil {
-		return nil, err
-	}
-	w, err := r.newWriter(ctx, caller, create)
 	if err != nil {
 		return nil, err
 	}
-	key := dictionary.Key{Namespace: w.namespace, Text: name.Key}
-	wanted := w.newTerm(key, name.Display)
-	tag, err := r.terms.FindOne(ctx, key)
+	reply, err := r.manage(ctx, caller, create, &wire.Manage{
+		Action: wire.Manage_CREATE, User: caller.User, Name: &wire.Spelling{Name: name.Display, Key: name.Key},
+	}, nil)
 	if err != nil {
-		return nil, explain(err)
+		return nil, err
 	}
-	if tag == nil {
-		created, err := r.terms.Create(ctx, []*wire.Term{wanted}, caller.User)
-		if err != nil {
-			return nil, explainWrite(err, false)
-		}
-		tag = created[0]
+	tag := reply.Terms[0]
+	if reply.Number == 1 {
+		return &api.CreateTagResult{Tag: describeTag(tag, 0), Created: true}, nil
 	}
-	// The time, in nanoseconds, tells this request's tag from another's, across retries and replays.
-	if tag.CreatedAtUnixNs == wanted.CreatedAtUnixNs {
-		return &api.CreateTagResult{Tag: describeTag(tag.Term, 0), Created: true}, nil
-	}
-	tags, err := r.countTags(ctx, caller, w.namespace, nil, tag.Term)
+	tags, err := r.countTags(ctx, caller, tag.Namespace, nil, tag)
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -89,6 +77,12 @@ func (r *Router) countTags(ctx context.Context, caller Caller, namespace uint32,
 
 // describeTags counts tags over the items that match filter. With one, it leaves out those on no such item.
 func (x *index) describeTags(ctx context.Context, filter *wire.Expr, terms []*wire.Term) (tags []*api.Tag, err error) {
+	// The terms may have been read after a sweep that the watermark is older than.
+	if round := x.sweptRound.Load(); !x.watermark.Reached(round) {
+		if x.watermark, err = x.watermarks.Await(ctx, round); err != nil {
+			return nil, err
+		}
+	}
 	counts, err := x.countWithin(ctx, filter, terms)
 	for i, count := range counts {
 		if filter == nil || count > 0 {
@@ -101,7 +95,7 @@ func (x *index) describeTags(ctx context.Context, filter *wire.Expr, terms []*wi
 func describeTag(tag *wire.Term, count uint64) *api.Tag {
 	described := &api.Tag{
 		Id: tag.Id, Name: tag.Name, NormalizedName: tag.Key, Count: count,
-		CreatedBy: tag.CreatedBy, CreatedAtUnixMs: tag.CreatedAtUnixNs / 1e6,
+		CreatedBy: tag.CreatedBy, CreatedAtUnixMs: tag.CreatedAtUnixMs,
 	}
 	for _, synonym := range tag.Synonyms {
 		described.Synonyms = append(described.Synonyms, synonym.Name)

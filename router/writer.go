@@ -70,14 +70,6 @@ func (w *writer) claimKey(ctx context.Context, request message) error {
 	return err
 }
 
-// began returns the time of the request, which a replay shares with the original.
-func (w *writer) began() int64 {
-	if w.claim != nil {
-		return w.claim.AtUnixNs
-	}
-	return time.Now().UnixNano()
-}
-
 // write gives every pending change its result, and adds it to the token.
 func (w *writer) write(ctx context.Context, changes []*change) error {
 	// Receipts are kept no longer than this.
@@ -125,7 +117,7 @@ func (w *writer) attempt(ctx context.Context, changes []*change) (err error) {
 	}
 	if w.job != nil {
 		err = w.resolveSweep(ctx, changes)
-	} else if err = w.checkNamespace(ctx); err == nil {
+	} else if err = w.checkNamespace(ctx, w.caller, w.namespace); err == nil {
 		err = w.resolve(ctx, changes)
 	}
 	if err != nil {
@@ -134,14 +126,6 @@ func (w *writer) attempt(ctx context.Context, changes []*change) (err error) {
 	for rest := changes; len(rest) > 0 && err == nil; {
 		part := firstPart(rest)
 		rest, err = rest[len(part):], w.commit(ctx, part)
-	}
-	return err
-}
-
-func (w *writer) checkNamespace(ctx context.Context) error {
-	namespace, err := w.Router.namespace(ctx, w.caller)
-	if err == nil && namespace != w.namespace {
-		return problem.New(problem.Unavailable, "the namespace was deleted during the request")
 	}
 	return err
 }

@@ -28,8 +28,8 @@ func (r *Router) WriteItem(ctx context.Context, caller Caller, write *api.ItemWr
 	}
 	item, _, err := r.describe(ctx, write.ContentId, c.result.Record)
 	var added []*dictionary.Entry
-	if err == nil {
-		added, err = r.terms.Numbered(ctx, c.edit.Add[:min(len(c.edit.Add), 1)])
+	if err == nil && c.applied() {
+		added, err = r.terms.Numbered(ctx, []uint32{uint32(c.result.Found)})
 	}
 	if err != nil {
 		return nil, explainWrite(err, true)

@@ -7,6 +7,7 @@
 package shard
 
 import (
+	"io"
 	"sync/atomic"
 
 	"github.com/tagshard/tagshard/internal/event"
@@ -61,14 +62,26 @@ func (g *Group) Apply(index uint64, commands [][]byte) []any {
 			results[i] = wire.Result(g.apply(index, command))
 			marked = marked || command.GetWriteItems() != nil || len(command.GetDeliver().GetCards()) > 0
 		}
-		for hop, outbox := range g.outboxes {
-			g.backlogBytes[hop].Store(int64(outbox.Bytes()))
-		}
+		g.measureBacklog()
 	})
 	if marked {
 		g.Marked.Notify()
 	}
 	return results
+}
+
+func (g *Group) measureBacklog() {
+	for hop, outbox := range g.outboxes {
+		g.backlogBytes[hop].Store(int64(outbox.Bytes()))
+	}
+}
+
+// Restore replaces the state with an exported one, atomically and durably.
+func (g *Group) Restore(r io.Reader) error {
+	if err := g.Store.Restore(r); err != nil {
+		return err
+	}
+	return g.read(place.Set{}, g.measureBacklog)
 }
 
 func (g *Group) apply(index uint64, command *wire.Command) (*wire.Reply, error) {

@@ -53,7 +53,7 @@ func Merge(source, into *wire.Term) (*wire.Term, error) {
 	}
 	return &wire.Term{
 		Number: into.Number, Namespace: into.Namespace, Key: into.Key, Name: into.Name, Id: into.Id,
-		CreatedBy: into.CreatedBy, CreatedAtUnixNs: into.CreatedAtUnixNs,
+		CreatedBy: into.CreatedBy, CreatedAtUnixMs: into.CreatedAtUnixMs,
 		Synonyms: slices.Concat(into.Synonyms, []*wire.Spelling{{Name: source.Name, Key: source.Key}}, source.Synonyms),
 		Merged:   slices.Concat(into.Merged, []uint32{source.Number}, source.Merged),
 		Unswept:  slices.Concat(into.Unswept, []uint32{source.Number}, source.Unswept),

@@ -168,7 +168,7 @@ type Term struct {
 	Name            string      `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
 	Id              string      `protobuf:"bytes,6,opt,name=id,proto3" json:"id,omitempty"`
 	CreatedBy       string      `protobuf:"bytes,7,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
-	CreatedAtUnixNs int64       `protobuf:"varint,8,opt,name=created_at_unix_ns,json=createdAtUnixNs,proto3" json:"created_at_unix_ns,omitempty"`
+	CreatedAtUnixMs int64       `protobuf:"varint,8,opt,name=created_at_unix_ms,json=createdAtUnixMs,proto3" json:"created_at_unix_ms,omitempty"`
 	Synonyms        []*Spelling `protobuf:"bytes,9,rep,name=synonyms,proto3" json:"synonyms,omitempty"`
 	// Every number that was merged into this tag. Each resolves to it for good.
 	Merged []uint32 `protobuf:"varint,10,rep,packed,name=merged,proto3" json:"merged,omitempty"`
@@ -260,9 +260,9 @@ func (x *Term) GetCreatedBy() string {
 	return ""
 }
 
-func (x *Term) GetCreatedAtUnixNs() int64 {
+func (x *Term) GetCreatedAtUnixMs() int64 {
 	if x != nil {
-		return x.CreatedAtUnixNs
+		return x.CreatedAtUnixMs
 	}
 	return 0
 }
@@ -733,7 +733,7 @@ const file_internal_wire_catalog_proto_rawDesc = "" +
 	"\x02id\x18\x06 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
 	"created_by\x18\a \x01(\tR\tcreatedBy\x12+\n" +
-	"\x12created_at_unix_ns\x18\b \x01(\x03R\x0fcreatedAtUnixNs\x123\n" +
+	"\x12created_at_unix_ms\x18\b \x01(\x03R\x0fcreatedAtUnixMs\x123\n" +
 	"\bsynonyms\x18\t \x03(\v2\x17.tagshard.wire.SpellingR\bsynonyms\x12\x16\n" +
 	"\x06merged\x18\n" +
 	" \x03(\rR\x06merged\x12\x18\n" +

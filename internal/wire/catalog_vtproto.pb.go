@@ -235,8 +235,8 @@ func (m *Term) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 			dAtA[i] = 0x4a
 		}
 	}
-	if m.CreatedAtUnixNs != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.CreatedAtUnixNs))
+	if m.CreatedAtUnixMs != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.CreatedAtUnixMs))
 		i--
 		dAtA[i] = 0x40
 	}
@@ -690,8 +690,8 @@ func (m *Term) SizeVT() (n int) {
 	if l > 0 {
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
 	}
-	if m.CreatedAtUnixNs != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.CreatedAtUnixNs))
+	if m.CreatedAtUnixMs != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.CreatedAtUnixMs))
 	}
 	if len(m.Synonyms) > 0 {
 		for _, e := range m.Synonyms {
@@ -1370,9 +1370,9 @@ func (m *Term) UnmarshalVT(dAtA []byte) error {
 			iNdEx = postIndex
 		case 8:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field CreatedAtUnixNs", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field CreatedAtUnixMs", wireType)
 			}
-			m.CreatedAtUnixNs = 0
+			m.CreatedAtUnixMs = 0
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -1382,7 +1382,7 @@ func (m *Term) UnmarshalVT(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.CreatedAtUnixNs |= int64(b&0x7F) << shift
+				m.CreatedAtUnixMs |= int64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
@@ -2904,9 +2904,9 @@ func (m *Term) UnmarshalVTUnsafe(dAtA []byte) error {
 			iNdEx = postIndex
 		case 8:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field CreatedAtUnixNs", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field CreatedAtUnixMs", wireType)
 			}
-			m.CreatedAtUnixNs = 0
+			m.CreatedAtUnixMs = 0
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -2916,7 +2916,7 @@ func (m *Term) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.CreatedAtUnixNs |= int64(b&0x7F) << shift
+				m.CreatedAtUnixMs |= int64(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

@@ -31,6 +31,8 @@ const (
 	Manage_REMOVE_SYNONYM   Manage_Action = 4
 	Manage_ERASE_USER       Manage_Action = 5
 	Manage_DELETE_NAMESPACE Manage_Action = 6
+	// Creates the tag with the name, as user, unless there is one. The answer's number is 1 if it did.
+	Manage_CREATE Manage_Action = 7
 )
 
 // Enum value maps for Manage_Action.
@@ -43,6 +45,7 @@ var (
 		4: "REMOVE_SYNONYM",
 		5: "ERASE_USER",
 		6: "DELETE_NAMESPACE",
+		7: "CREATE",
 	}
 	Manage_Action_value = map[string]int32{
 		"RENAME":           0,
@@ -52,6 +55,7 @@ var (
 		"REMOVE_SYNONYM":   4,
 		"ERASE_USER":       5,
 		"DELETE_NAMESPACE": 6,
+		"CREATE":           7,
 	}
 )
 
@@ -759,7 +763,7 @@ var File_internal_wire_manage_proto protoreflect.FileDescriptor
 
 const file_internal_wire_manage_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/wire/manage.proto\x12\rtagshard.wire\x1a\x1binternal/wire/catalog.proto\"\xc0\x03\n" +
+	"\x1ainternal/wire/manage.proto\x12\rtagshard.wire\x1a\x1binternal/wire/catalog.proto\"\xcd\x03\n" +
 	"\x06Manage\x124\n" +
 	"\x06action\x18\x01 \x01(\x0e2\x1c.tagshard.wire.Manage.ActionR\x06action\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\rR\tnamespace\x12\x15\n" +
@@ -771,7 +775,7 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	"\arequest\x18\b \x01(\fR\arequest\x12\x1e\n" +
 	"\vnow_unix_ms\x18\t \x01(\x03R\tnowUnixMs\x12\x16\n" +
 	"\x06counts\x18\n" +
-	" \x03(\x04R\x06counts\"v\n" +
+	" \x03(\x04R\x06counts\"\x82\x01\n" +
 	"\x06Action\x12\n" +
 	"\n" +
 	"\x06RENAME\x10\x00\x12\n" +
@@ -782,7 +786,9 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	"\x0eREMOVE_SYNONYM\x10\x04\x12\x0e\n" +
 	"\n" +
 	"ERASE_USER\x10\x05\x12\x14\n" +
-	"\x10DELETE_NAMESPACE\x10\x06\"c\n" +
+	"\x10DELETE_NAMESPACE\x10\x06\x12\n" +
+	"\n" +
+	"\x06CREATE\x10\a\"c\n" +
 	"\x06Change\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12)\n" +
 	"\x05terms\x18\x02 \x03(\v2\x13.tagshard.wire.TermR\x05terms\x12\x14\n" +

@@ -25,6 +25,7 @@ const (
 type EditResult_Outcome int32
 
 const (
+	// found is the first term of add, if there is one.
 	EditResult_APPLIED EditResult_Outcome = 0
 	// The source version was older than the item's.
 	EditResult_IGNORED       EditResult_Outcome = 1
@@ -399,7 +400,9 @@ type Edit struct {
 	EraseUser    string `protobuf:"bytes,17,opt,name=erase_user,json=eraseUser,proto3" json:"erase_user,omitempty"`
 	RemoveTheirs bool   `protobuf:"varint,18,opt,name=remove_theirs,json=removeTheirs,proto3" json:"remove_theirs,omitempty"`
 	// Removes every trace of the item, whose namespace is deleted.
-	Purge         bool `protobuf:"varint,19,opt,name=purge,proto3" json:"purge,omitempty"`
+	Purge bool `protobuf:"varint,19,opt,name=purge,proto3" json:"purge,omitempty"`
+	// The edit was refused or ignored in a trial. All that is left to do is to keep the receipt.
+	Verdict       *EditResult `protobuf:"bytes,20,opt,name=verdict,proto3" json:"verdict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -565,6 +568,13 @@ func (x *Edit) GetPurge() bool {
 		return x.Purge
 	}
 	return false
+}
+
+func (x *Edit) GetVerdict() *EditResult {
+	if x != nil {
+		return x.Verdict
+	}
+	return nil
 }
 
 type WriteItems struct {
@@ -1325,7 +1335,7 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"key_digest\x18\x01 \x01(\fR\tkeyDigest\x12%\n" +
 	"\x0erequest_digest\x18\x02 \x01(\fR\rrequestDigest\x12\x1c\n" +
 	"\n" +
-	"at_unix_ns\x18\x03 \x01(\x03R\batUnixNs\"\xf9\x05\n" +
+	"at_unix_ns\x18\x03 \x01(\x03R\batUnixNs\"\xae\x06\n" +
 	"\x04Edit\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\rR\bposition\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
@@ -1348,7 +1358,8 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"\n" +
 	"erase_user\x18\x11 \x01(\tR\teraseUser\x12#\n" +
 	"\rremove_theirs\x18\x12 \x01(\bR\fremoveTheirs\x12\x14\n" +
-	"\x05purge\x18\x13 \x01(\bR\x05purge\x1a9\n" +
+	"\x05purge\x18\x13 \x01(\bR\x05purge\x123\n" +
+	"\averdict\x18\x14 \x01(\v2\x19.tagshard.wire.EditResultR\averdict\x1a9\n" +
 	"\x05Stamp\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1c\n" +
 	"\n" +
@@ -1465,19 +1476,20 @@ var file_internal_wire_shard_proto_goTypes = []any{
 var file_internal_wire_shard_proto_depIdxs = []int32{
 	16, // 0: tagshard.wire.Edit.stamps:type_name -> tagshard.wire.Edit.Stamp
 	17, // 1: tagshard.wire.Edit.rewrites:type_name -> tagshard.wire.Edit.Rewrite
-	6,  // 2: tagshard.wire.WriteItems.edits:type_name -> tagshard.wire.Edit
-	18, // 3: tagshard.wire.WriteItems.request:type_name -> tagshard.v1.RequestID
-	5,  // 4: tagshard.wire.WriteItems.claim:type_name -> tagshard.wire.Claim
-	0,  // 5: tagshard.wire.EditResult.outcome:type_name -> tagshard.wire.EditResult.Outcome
-	1,  // 6: tagshard.wire.Expr.op:type_name -> tagshard.wire.Expr.Op
-	13, // 7: tagshard.wire.Expr.include:type_name -> tagshard.wire.Expr
-	13, // 8: tagshard.wire.Expr.exclude:type_name -> tagshard.wire.Expr
-	13, // 9: tagshard.wire.SearchStripes.expr:type_name -> tagshard.wire.Expr
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	8,  // 2: tagshard.wire.Edit.verdict:type_name -> tagshard.wire.EditResult
+	6,  // 3: tagshard.wire.WriteItems.edits:type_name -> tagshard.wire.Edit
+	18, // 4: tagshard.wire.WriteItems.request:type_name -> tagshard.v1.RequestID
+	5,  // 5: tagshard.wire.WriteItems.claim:type_name -> tagshard.wire.Claim
+	0,  // 6: tagshard.wire.EditResult.outcome:type_name -> tagshard.wire.EditResult.Outcome
+	1,  // 7: tagshard.wire.Expr.op:type_name -> tagshard.wire.Expr.Op
+	13, // 8: tagshard.wire.Expr.include:type_name -> tagshard.wire.Expr
+	13, // 9: tagshard.wire.Expr.exclude:type_name -> tagshard.wire.Expr
+	13, // 10: tagshard.wire.SearchStripes.expr:type_name -> tagshard.wire.Expr
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_shard_proto_init() }

@@ -31,8 +31,14 @@ func (c *cache) place(number uint32) *atomic.Pointer[Entry] {
 	return &c.byNumber[number%uint32(len(c.byNumber))]
 }
 
+// deleted marks a number that was given and names nothing, which is for good. Items hold it until they are swept.
+var deleted = &wire.Term{}
+
 func (c *cache) numbered(number uint32) (*Entry, bool) {
 	if entry := c.place(number).Load(); entry != nil && entry.standsFor(number) {
+		if entry.Term == deleted {
+			return nil, true
+		}
 		return entry, true
 	}
 	return nil, false

@@ -2,8 +2,8 @@
 //
 // The cache is used only under a lease, which the router renews by long-polling the
 // catalog for changes. A change is acknowledged once every router has confirmed it
-// or lost its lease, so a hit is never older than an acknowledged change. A miss is
-// never cached: it asks the catalog's leader, behind a barrier, so a term is found
+// or lost its lease, so a hit is never older than an acknowledged change. An unknown
+// name is never cached: it asks the catalog's leader, behind a barrier, so a term is found
 // everywhere once it is created.
 package dictionary
 
@@ -163,7 +163,8 @@ func find[K comparable](ctx context.Context, d *Dictionary, cached func(K) (*Ent
 		if key == none {
 			continue
 		}
-		if entries[i], _ = cached(key); entries[i] != nil {
+		var known bool
+		if entries[i], known = cached(key); known {
 			continue
 		}
 		if missingAt == nil {
@@ -235,6 +236,8 @@ func (d *Dictionary) ask(ctx context.Context, terms []*wire.Term, request func([
 				if entry = newEntry(term); current {
 					d.remember(entry, asked[i])
 				}
+			} else if number := asked[i].Number; number != 0 && uint64(number) <= reply.Number {
+				d.place(number).Store(&Entry{Number: number, Term: deleted})
 			}
 			entries = append(entries, entry)
 		}

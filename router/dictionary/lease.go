@@ -112,6 +112,7 @@ func (d *Dictionary) keepLease(ctx context.Context) {
 		release, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 		_, _ = d.cluster.Call(release, pollRequest(&wire.Poll{Holder: h.id, Release: true}))
 		cancel()
+		h.id = rand.Uint64() // the release may yet arrive, and must not end the next lease
 	}
 }
 

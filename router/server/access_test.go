@@ -42,15 +42,27 @@ var needs = map[need][]string{
 		"GET /v1/search", "POST /v1/search", "GET /v1/content/{id}", "GET /v1/content/{id}/tags", "GET /v1/content/{id}/tags/{tag_id}",
 		"POST /v1/batch/get", "GET /v1/tags", "GET /v1/tags/{tag_id}", "GET /v1/tags/{tag_id}/content",
 		"search", "get_item", "get_items", "get_tagging", "get_tag", "list_tags", "ready",
+		"GET /v1/tags/popular", "GET /v1/tags/autocomplete", "POST /v1/suggest", "popular", "autocomplete", "suggest",
+		"POST /searchItemsByTags", "POST /suggestTags", "GET /tags/popular",
 	},
 	needsWrite: {
 		"PUT /v1/content/{id}", "DELETE /v1/content/{id}", "POST /v1/content/{id}/tags", "PUT /v1/content/{id}/tags",
 		"PATCH /v1/content/{id}/tags", "DELETE /v1/content/{id}/tags/{tag_id}", "POST /v1/batch", "POST /v1/tags",
-		"write_item", "write_batch", "create_tag",
+		"POST /createTag", "POST /attachTag", "write_item", "write_batch", "create_tag",
 	},
-	needsManageTags: {"POST /v1/import", "GET /v1/export", "Import", "Export"},
-	needsAdmin:      {"POST /admin/v1/keys", "GET /admin/v1/keys", "DELETE /admin/v1/keys/{key_id}", "create_key", "list_keys", "revoke_key"},
-	needsCluster:    {"POST /admin/v1/init", "GET /admin/v1/cluster", "POST /admin/v1/verify", "init", "get_cluster", "Verify"},
+	needsManageTags: {
+		"POST /v1/import", "GET /v1/export", "Import", "Export",
+		"PATCH /v1/tags/{tag_id}", "DELETE /v1/tags/{tag_id}", "POST /v1/tags/{tag_id}/merge", "POST /v1/tags/{tag_id}/synonyms",
+		"DELETE /v1/tags/{tag_id}/synonyms", "DELETE /v1/users/{user}", "POST /updateTag", "POST /deleteTag",
+		"rename_tag", "delete_tag", "merge_tag", "change_synonym", "erase_user",
+	},
+	needsAdmin: {
+		"POST /admin/v1/keys", "GET /admin/v1/keys", "DELETE /admin/v1/keys/{key_id}", "create_key", "list_keys", "revoke_key",
+		"GET /admin/v1/jobs", "GET /admin/v1/jobs/{job}", "DELETE /admin/v1/jobs/{job}", "list_jobs", "get_job", "cancel_job",
+		"POST /admin/v1/namespaces", "GET /admin/v1/namespaces", "DELETE /admin/v1/namespaces/{namespace}",
+		"create_namespace", "list_namespaces", "delete_namespace",
+	},
+	needsCluster: {"POST /admin/v1/init", "GET /admin/v1/cluster", "POST /admin/v1/verify", "init", "get_cluster", "Verify"},
 }
 
 var publicRoutes = []string{"GET /healthz", "GET /readyz", "GET /openapi.json"}
@@ -121,7 +133,7 @@ func (s secured) walkRoutes(walk func(string, attempt)) {
 				continue
 			}
 			walk(route, func(key, namespace string) int {
-				status, _ := s.http(key, route, "", "Tagshard-Namespace", namespace)
+				status, _ := s.http(key, strings.Replace(route, "{namespace}", namespace, 1), "", "Tagshard-Namespace", namespace)
 				return status
 			})
 		}

@@ -63,7 +63,7 @@ func (t *Tracker) NextRound() uint64 { return t.begun.Load() + 1 }
 func (t *Tracker) Latest() *Watermark { return t.latest.Load() }
 
 // Reached reports whether the given round, or a later one, has finished.
-func (t *Tracker) Reached(round uint64) bool { return t.Latest().round >= round }
+func (t *Tracker) Reached(round uint64) bool { return t.Latest().Reached(round) }
 
 // Await returns the watermark of the given round or a later one.
 func (t *Tracker) Await(ctx context.Context, round uint64) (*Watermark, error) {

@@ -30,6 +30,9 @@ type Watermark struct {
 // MinIndex returns the log index from which a replica of the group shows all that the watermark covers.
 func (w *Watermark) MinIndex(group uint32) uint64 { return w.indexes[group] }
 
+// Reached reports whether the watermark is that of the given round, or a later one.
+func (w *Watermark) Reached(round uint64) bool { return w.round >= round }
+
 // Covers reports whether the token's writes are in the index.
 func (w *Watermark) Covers(token *Token) bool {
 	for _, write := range token.writes {

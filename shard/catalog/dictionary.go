@@ -112,11 +112,12 @@ func (c *Catalog) LastTerm() uint32 {
 	return decodeNumber(c.Get(c.key(termCounterRow)))
 }
 
-// FindTerms returns each of the wanted terms, with number zero where there is none.
+// FindTerms returns each of the wanted terms, with number zero where there is none, and the last number given.
 func (c *Catalog) FindTerms(find *wire.FindTerms) *wire.Reply {
 	c.Lock.RLock()
 	defer c.Lock.RUnlock()
 	reply := &wire.Reply{Terms: make([]*wire.Term, len(find.Terms)), DictionaryVersion: c.version(c.Space)}
+	reply.Number = uint64(decodeNumber(c.Get(c.key(termCounterRow))))
 	for i, wanted := range find.Terms {
 		if wanted.Number != 0 {
 			reply.Terms[i] = c.numbered(c.Space, wanted.Number)

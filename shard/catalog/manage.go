@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/tagshard/tagshard/internal/limits"
@@ -23,6 +24,36 @@ func (c *Catalog) manage(batch rows.Batch, manage *wire.Manage) (*wire.Reply, er
 			return c.withCreators(batch, first), nil
 		}
 	}
+	reply, err := c.manageOnce(batch, manage)
+	// A refusal is remembered too, or a replay could succeed, unless it asks for a retry.
+	if refusal, ok := errors.AsType[*problem.Error](err); ok && refusal.Code.Status() < 429 {
+		reply = &wire.Reply{Problem: refusal.Message()}
+	} else if err != nil {
+		return nil, err
+	}
+	for range c.Scan(c.key(receiptRow), c.key(receiptRow, day-1)) {
+		batch.DeleteRange(c.key(receiptRow), c.key(receiptRow, day-1))
+		break
+	}
+	for _, tag := range reply.Terms {
+		tag.CreatedBy = "" // erasing a user would not reach it in a receipt
+	}
+	batch.Set(receipt(day), encode(reply))
+	return c.withCreators(batch, reply), nil
+}
+
+func (c *Catalog) manageOnce(batch rows.Batch, manage *wire.Manage) (*wire.Reply, error) {
+	if manage.Action == wire.Manage_CREATE {
+		last := decodeNumber(batch.Get(c.key(termCounterRow)))
+		reply, err := c.createTerms(batch, &wire.CreateTerms{LimitedUser: manage.User, NowUnixMs: manage.NowUnixMs, Terms: []*wire.Term{{
+			Namespace: manage.Namespace, Key: manage.GetName().GetKey(), Name: manage.GetName().GetName(),
+			CreatedBy: manage.User, CreatedAtUnixMs: manage.NowUnixMs,
+		}}})
+		if err == nil && reply.Terms[0].Number > last {
+			reply.Number = 1
+		}
+		return reply, err
+	}
 	r := &revision{Catalog: c, batch: batch}
 	tag, job, err := r.apply(manage)
 	if err != nil {
@@ -30,18 +61,13 @@ func (c *Catalog) manage(batch rows.Batch, manage *wire.Manage) (*wire.Reply, er
 	}
 	reply := &wire.Reply{DictionaryVersion: r.commit(), Numbers: manage.Counts}
 	if tag != nil {
-		tag.CreatedBy = "" // erasing a user would not reach it in a receipt
 		reply.Terms = []*wire.Term{tag}
 	}
 	if job != nil {
 		job.Version = reply.DictionaryVersion
 		reply.Jobs = []*wire.Job{c.startJob(batch, job)}
 	}
-	for expired := range c.Scan(c.key(receiptRow), c.key(receiptRow, day-1)) {
-		batch.Delete(expired)
-	}
-	batch.Set(receipt(day), encode(reply))
-	return c.withCreators(batch, reply), nil
+	return reply, nil
 }
 
 func (c *Catalog) withCreators(from reader, reply *wire.Reply) *wire.Reply {
@@ -55,7 +81,7 @@ func (c *Catalog) withCreators(from reader, reply *wire.Reply) *wire.Reply {
 func (r *revision) apply(manage *wire.Manage) (tag *wire.Term, job *wire.Job, err error) {
 	namespace := r.termRow(r.batch, manage.Namespace)
 	if namespace.Kind != wire.Term_NAMESPACE {
-		return nil, nil, errNamespaceDeleted
+		return nil, nil, problem.New(problem.NotFound, "the namespace does not exist")
 	}
 	job = &wire.Job{Namespace: namespace.Number, NamespaceName: namespace.Key, CreatedAtUnixMs: manage.NowUnixMs}
 	switch manage.Action {

@@ -44,7 +44,10 @@ func applyEdit(item *record.Record, edit *wire.Edit, now record.Stamp) (outcome 
 	if len(item.Tags) > limits.TagsPerItem {
 		return wire.EditResult_TOO_MANY_TAGS, uint64(len(item.Tags))
 	}
-	return wire.EditResult_APPLIED, 0
+	if len(edit.Add) > 0 {
+		found = uint64(edit.Add[0])
+	}
+	return wire.EditResult_APPLIED, found
 }
 
 // tidyTags carries out merges, deletions and erasures. Of two tags that become one, the first stays.

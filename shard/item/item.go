@@ -50,7 +50,7 @@ func (s *Items) Read(namespace uint32, id string) []byte { return s.records.Peek
 // NeedsOrdinal reports whether an edit must be given an ordinal before it enters the
 // log. It also brings the record into memory, so that applying waits for no disk.
 func (s *Items) NeedsOrdinal(write *wire.WriteItems, edit *wire.Edit) bool {
-	if edit.Ordinal != 0 || len(*s.records.Get(key{write.Namespace, strings.Clone(edit.Id)})) > 0 {
+	if edit.Ordinal != 0 || edit.Verdict != nil || len(*s.records.Get(key{write.Namespace, strings.Clone(edit.Id)})) > 0 {
 		return false
 	}
 	// In a batch even a removal waits, lest it overtake the edit that creates its item.
@@ -134,7 +134,7 @@ func (s *Items) findReceipt(slot place.Slot, write *wire.WriteItems, edit *wire.
 	case write.Claim != nil:
 		return s.keyed.Find(slot, write.Claim, edit.Position)
 	case write.Request != nil:
-		return s.recent.Find(slot, write.Request, edit.Position)
+		return s.recent.Find(slot, write, edit.Position)
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func (s *Items) keepReceipt(slot place.Slot, write *wire.WriteItems, edit *wire.
 	case write.Claim != nil:
 		s.keyed.Keep(slot, write.Claim, edit.Position, result)
 	case write.Request != nil:
-		s.recent.Keep(slot, write.Request, edit.Position, result, write.NowUnixMs)
+		s.recent.Keep(slot, write, edit.Position, result)
 	}
 }
 
@@ -156,6 +156,9 @@ type editor struct {
 
 // edit applies an edit to a stored record, and reports whether that changed it.
 func (e *editor) edit(stored []byte, write *wire.WriteItems, edit *wire.Edit) (result *wire.EditResult, changed bool) {
+	if edit.Verdict != nil {
+		return &wire.EditResult{Outcome: edit.Verdict.Outcome, Found: edit.Verdict.Found}, false
+	}
 	rows.Must(e.item.Decode(stored))
 	outcome, found := applyEdit(&e.item, edit, record.Stamp{User: write.User, AtUnixMs: write.NowUnixMs})
 	result = &wire.EditResult{Outcome: outcome, Found: found}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/codec"
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/place"
@@ -41,6 +40,7 @@ type sender struct {
 type receipt struct {
 	sequence uint64
 	position uint32
+	atMs     int64
 	result   *wire.EditResult
 }
 
@@ -54,9 +54,14 @@ func NewRecent(store *rows.Store) *Recent {
 		rows.Format[place.Slot, senders]{Append: appendSenders, Decode: decodeSenders})}
 }
 
+// senderOf makes a sender another one in each namespace, so that no id meets another namespace's receipt.
+func senderOf(write *wire.WriteItems) uint64 {
+	return write.Request.Sender + uint64(write.Namespace)*0x9e3779b97f4a7c15
+}
+
 // Find returns the result of an edit that must not be applied again, or nil.
-func (r *Recent) Find(slot place.Slot, id *api.RequestID, position uint32) *wire.EditResult {
-	s := r.slots.Get(slot).byID[id.Sender]
+func (r *Recent) Find(slot place.Slot, write *wire.WriteItems, position uint32) *wire.EditResult {
+	id, s := write.Request, r.slots.Get(slot).byID[senderOf(write)]
 	if s == nil {
 		return nil
 	}
@@ -70,26 +75,30 @@ func (r *Recent) Find(slot place.Slot, id *api.RequestID, position uint32) *wire
 }
 
 // Keep remembers the result of an edit.
-func (r *Recent) Keep(slot place.Slot, id *api.RequestID, position uint32, result *wire.EditResult, nowMs int64) {
-	all := r.slots.Edit(slot)
+func (r *Recent) Keep(slot place.Slot, write *wire.WriteItems, position uint32, result *wire.EditResult) {
+	id, nowMs, all := write.Request, write.NowUnixMs, r.slots.Edit(slot)
 	all.sweep(nowMs)
-	s := all.byID[id.Sender]
+	s := all.byID[senderOf(write)]
 	if s == nil {
 		s = &sender{}
-		all.byID[id.Sender] = s
+		all.byID[senderOf(write)] = s
 	}
 	s.heardAtMs = nowMs
-	if id.Floor > s.floor {
-		s.floor = id.Floor
-		finished, _ := slices.BinarySearchFunc(s.receipts, receipt{sequence: s.floor}, compareReceipts)
-		s.receipts = slices.Delete(s.receipts, 0, finished)
-	}
-	kept := receipt{id.Sequence, position, result}
+	s.raiseFloor(id.Floor)
+	kept := receipt{id.Sequence, position, nowMs, result}
 	i, _ := slices.BinarySearchFunc(s.receipts, kept, compareReceipts)
 	s.receipts = slices.Insert(s.receipts, i, kept)
 }
 
-// sweep forgets silent senders, a few times in each period of silence.
+func (s *sender) raiseFloor(floor uint64) {
+	if floor > s.floor {
+		s.floor = floor
+		finished, _ := slices.BinarySearchFunc(s.receipts, receipt{sequence: floor}, compareReceipts)
+		s.receipts = slices.Delete(s.receipts, 0, finished)
+	}
+}
+
+// sweep forgets silent senders, and the old receipts of those that never raise their floor, a few times in each period of silence.
 func (all *senders) sweep(nowMs int64) {
 	if all.byID == nil {
 		all.byID = map[uint64]*sender{}
@@ -97,6 +106,15 @@ func (all *senders) sweep(nowMs int64) {
 	if since := nowMs - all.sweptAtMs; max(since, -since) > silenceMs/8 {
 		all.sweptAtMs = nowMs
 		maps.DeleteFunc(all.byID, func(_ uint64, s *sender) bool { return nowMs-s.heardAtMs > silenceMs })
+		for _, s := range all.byID {
+			floor := s.floor
+			for _, r := range s.receipts {
+				if nowMs-r.atMs > silenceMs {
+					floor = r.sequence + 1
+				}
+			}
+			s.raiseFloor(floor)
+		}
 	}
 }
 
@@ -111,7 +129,7 @@ func appendSenders(dst []byte, all *senders) []byte {
 		for _, r := range s.receipts {
 			dst = binary.AppendUvarint(dst, r.sequence)
 			dst = binary.AppendUvarint(dst, uint64(r.position))
-			dst = appendResult(dst, r.result)
+			dst = appendResult(binary.AppendVarint(dst, r.atMs), r.result)
 		}
 	}
 	return dst
@@ -123,7 +141,7 @@ func decodeSenders(data []byte) (senders, error) {
 	for in.More() {
 		id, s := in.Uvarint(), &sender{floor: in.Uvarint(), heardAtMs: in.Varint()}
 		for count := in.Uvarint(); count > 0 && in.Err() == nil; count-- {
-			s.receipts = append(s.receipts, receipt{in.Uvarint(), uint32(in.Uvarint()), readResult(&in)})
+			s.receipts = append(s.receipts, receipt{in.Uvarint(), uint32(in.Uvarint()), in.Varint(), readResult(&in)})
 		}
 		all.byID[id] = s
 	}

@@ -19,6 +19,9 @@ func (b Batch) Set(key, value []byte) { Must(b.batch.Set(key, value, nil)) }
 // Delete removes a key.
 func (b Batch) Delete(key []byte) { Must(b.batch.Delete(key, nil)) }
 
+// DeleteRange removes the keys from start up to end. It slows later reads, so it is for rare use.
+func (b Batch) DeleteRange(start, end []byte) { Must(b.batch.DeleteRange(start, end, nil)) }
+
 // Write applies the log entry at index: what write stores becomes visible
 // together with the index. It becomes durable at the next Flush.
 func (s *Space) Write(index uint64, write func(Batch)) {
