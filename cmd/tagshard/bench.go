@@ -71,7 +71,7 @@ Operations, in the order they run:
 		}
 		return errors.Join(err, printReport(out, measured))
 	}
-	cmd.AddCommand(newFaultsCommand())
+	cmd.AddCommand(newFaultsCommand(), newBenchTagsCommand(), newBenchRecallCommand())
 	return cmd
 }
 

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tagshard/tagshard/bench"
+	"github.com/tagshard/tagshard/bench/workload"
+)
+
+func newBenchTagsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tags",
+		Short: "Measure the latency of managing and discovering tags",
+		Long: `Load a seeded workload with snippets, scopes and times, and time one caller's requests.
+
+Without --addr it starts a temporary server, or with --nodes a cluster, and removes it
+afterwards. With --addr it works only in the namespaces bench-ITEMS-TAGS-SEED-tags and
+bench-names-MANY-SEED, which must be empty, and which it leaves on that server.
+
+Operations, in the order they run:
+  ` + strings.Join(bench.TagOperationNames(), ", "),
+		Example: `  tagshard bench tags --items 100000 --many-tags 100000
+  tagshard bench tags --ops autocomplete-many
+  tagshard bench tags --nodes 3 --ops manage,manage-big --items 1200000 --big-items 1000000`,
+		Args: expect(0, 0, "no arguments"),
+	}
+	var config bench.TagConfig
+	flags, reference := cmd.Flags(), workload.Reference()
+	flags.IntVar(&config.Items, "items", reference.Items, "items in the workload")
+	flags.IntVar(&config.Tags, "tags", reference.Tags, "distinct tags in the workload")
+	flags.Uint64Var(&config.Seed, "seed", reference.Seed, "fixes the workload's data and requests")
+	flags.IntVar(&config.BigItems, "big-items", 0, "items that each big tag is on (default a third of them)")
+	flags.IntVar(&config.ManyTags, "many-tags", 1_000_000, "tags in the namespace of autocomplete-many")
+	flags.StringSliceVar(&config.Operations, "ops", nil, "the operations to measure, as `NAME[,...]` (default all)")
+	flags.IntVar(&config.Samples, "samples", 1000, "calls for each row, at most")
+	flags.DurationVar(&config.Duration, "duration", 3*time.Second, "time for each row, at most")
+	var server benchServerFlags
+	server.register(flags)
+	asJSON := flags.Bool("json", false, "print results as JSON")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if len(config.Operations) == 0 {
+			config.Operations = bench.TagOperationNames()
+		}
+		if !flags.Changed("big-items") {
+			config.BigItems = max(1, config.Items/3)
+		}
+		if err := config.Validate(); err != nil {
+			return err
+		}
+		out := newOutput(cmd, *asJSON)
+		var measured bench.TagReport
+		err := untilSignal(cmd.Context(), func(ctx context.Context) error {
+			return server.with(ctx, func(s bench.Server) (err error) {
+				measured, err = bench.RunTags(ctx, s, config, out.stderr)
+				return explainClientError(err)
+			})
+		})
+		if len(measured.Results) == 0 {
+			return err
+		}
+		return errors.Join(err, printReport(out, measured))
+	}
+	return cmd
+}
