@@ -144,7 +144,7 @@ func (r *Router) manage(ctx context.Context, caller Caller, request message, man
 	}
 	try := fmt.Sprint(id.Sender, id.Sequence)
 	if w.claim != nil {
-		try = fmt.Sprint(w.claim.KeyDigest, w.claim.AtUnixNs)
+		try = fmt.Sprintf("%x %d", w.claim.KeyDigest, w.claim.AtUnixNs)
 	}
 	digest := sha256.Sum256(fmt.Appendf(nil, "%d %q %s", manage.Action, cmp.Or(caller.Namespace, DefaultNamespace), try))
 	manage.Namespace, manage.Request, manage.NowUnixMs = w.namespace, digest[:16], time.Now().UnixMilli()
