@@ -3,6 +3,7 @@ package httpapi
 import (
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"strconv"
 	"time"
@@ -17,9 +18,6 @@ const (
 	jsonType      = "application/json"
 	jsonLinesType = "application/x-ndjson"
 	problemType   = "application/problem+json"
-
-	// retryAfterSeconds is the header's smallest useful value. Elections and queues clear in less.
-	retryAfterSeconds = "1"
 )
 
 // problemDocument is an error as RFC 9457 has it.
@@ -45,7 +43,8 @@ func (c *call) writeProblem(err error) {
 	status := p.Code.Status()
 	switch status {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		c.w.Header().Set("Retry-After", retryAfterSeconds)
+		// One second is the header's smallest useful value. Elections and queues clear in less.
+		c.w.Header().Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(p.RetryAfter.Seconds())))))
 	case http.StatusInternalServerError:
 		c.logFailure(err)
 	case http.StatusUnauthorized:

@@ -28,8 +28,11 @@ func decodeBody(c *call, in any) error {
 	if body = bytes.TrimPrefix(body, []byte("\ufeff")); len(bytes.TrimSpace(body)) == 0 {
 		return nil
 	}
-	if err := json.Unmarshal(body, in, json.RejectUnknownMembers(true)); err != nil {
+	if err := json.Unmarshal(body, in, json.RejectUnknownMembers(!c.lenient)); err != nil {
 		return explainJSON(err, body)
+	}
+	if c.lenient {
+		return nil
 	}
 	return refuseNull(body)
 }

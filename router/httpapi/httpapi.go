@@ -3,8 +3,8 @@
 //
 // It judges a request's shape, and whether there is room for it. Keys are package
 // auth's to check, and names, ids and limits the router's. No part of a request is
-// ignored or repaired, so an unknown field, a null or invalid UTF-8 is refused.
-// Every error is an RFC 9457 document.
+// ignored or repaired, so an unknown field, a null or invalid UTF-8 is refused;
+// only the action routes pass over the first two. Every error is an RFC 9457 document.
 package httpapi
 
 import (
@@ -68,14 +68,14 @@ func New(r *router.Router, opts Options) http.Handler {
 	if s.draining == nil {
 		s.draining = func() bool { return false }
 	}
-	routes := s.routes()
+	routes := append(s.routes(), s.actionRoutes()...)
 	for _, route := range append(routes, openAPIRoute(routes)) {
 		s.mux.add(route)
 	}
 	return s
 }
 
-// routes is the whole API. Where two paths match a request, the earlier wins.
+// routes is the whole API but for the action routes. Where two paths match a request, the earlier wins.
 func (s *server) routes() []route {
 	const (
 		item    = "/v1/content/{id}"
@@ -103,8 +103,17 @@ func (s *server) routes() []route {
 
 		jsonRoute(auth.Write, "POST", "/v1/tags", "Create tag", s.createTag, http.StatusCreated, http.StatusOK),
 		jsonRoute(auth.Read, "GET", "/v1/tags", "List tags", s.listTags),
+		jsonRoute(auth.Read, "GET", "/v1/tags/popular", "List popular tags", s.popular),
+		jsonRoute(auth.Read, "GET", "/v1/tags/autocomplete", "Complete a name", s.autocomplete),
+		jsonRoute(auth.Read, "POST", "/v1/suggest", "Suggest tags", s.suggest),
 		jsonRoute(auth.Read, "GET", "/v1/tags/{tag_id}", "Get tag", s.getTag),
 		jsonRoute(auth.Read, "GET", "/v1/tags/{tag_id}/content", "List items with a tag", s.listTagged),
+		jsonRoute(auth.ManageTags, "PATCH", "/v1/tags/{tag_id}", "Rename tag", s.renameTag),
+		jsonRoute(auth.ManageTags, "DELETE", "/v1/tags/{tag_id}", "Delete tag", s.deleteTag, http.StatusNoContent),
+		jsonRoute(auth.ManageTags, "POST", "/v1/tags/{tag_id}/merge", "Merge tag", s.mergeTag),
+		jsonRoute(auth.ManageTags, "POST", "/v1/tags/{tag_id}/synonyms", "Add synonym", s.addSynonym),
+		jsonRoute(auth.ManageTags, "DELETE", "/v1/tags/{tag_id}/synonyms", "Remove synonym", s.removeSynonym),
+		jsonRoute(auth.EraseUser, "DELETE", "/v1/users/{user}", "Erase user", s.eraseUser, http.StatusAccepted),
 
 		jsonRoute(auth.Init, "POST", "/admin/v1/init", "Initialize the cluster", s.initCluster),
 		jsonRoute(auth.Status, "GET", "/admin/v1/cluster", "Describe the cluster", s.getCluster),
@@ -112,6 +121,12 @@ func (s *server) routes() []route {
 		jsonRoute(auth.ManageKeys, "POST", "/admin/v1/keys", "Create key", s.createKey, http.StatusCreated),
 		jsonRoute(auth.ManageKeys, "GET", "/admin/v1/keys", "List keys", s.listKeys),
 		jsonRoute(auth.ManageKeys, "DELETE", "/admin/v1/keys/{key_id}", "Revoke key", s.revokeKey, http.StatusNoContent),
+		jsonRoute(auth.ManageJobs, "GET", "/admin/v1/jobs", "List jobs", s.listJobs),
+		jsonRoute(auth.ManageJobs, "GET", "/admin/v1/jobs/{job}", "Get job", s.getJob),
+		jsonRoute(auth.ManageJobs, "DELETE", "/admin/v1/jobs/{job}", "Cancel job", s.cancelJob),
+		jsonRoute(auth.ManageNamespaces, "POST", "/admin/v1/namespaces", "Create namespace", s.createNamespace, http.StatusCreated),
+		jsonRoute(auth.ManageNamespaces, "GET", "/admin/v1/namespaces", "List namespaces", s.listNamespaces),
+		jsonRoute(auth.ManageNamespaces, "DELETE", "/admin/v1/namespaces/{namespace}", "Delete namespace", s.deleteNamespace, http.StatusAccepted),
 
 		probeRoute("/healthz", "Check liveness", func(context.Context) error { return nil }),
 		probeRoute("/readyz", "Check readiness", s.ready),
@@ -141,5 +156,6 @@ func (s *server) serve(c *call) error {
 	if err != nil {
 		return err
 	}
+	c.lenient = route.lenient
 	return s.admit(c, route)
 }

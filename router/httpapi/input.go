@@ -51,28 +51,30 @@ func (fs fields) decode(c *call, method string, in any) error {
 		}
 	}
 	target := reflect.ValueOf(in).Elem()
-	if err := fs.decodeParameters(c.r.URL.RawQuery, method, target); err != nil {
+	if err := fs.decodeParameters(c, method, target); err != nil {
 		return err
 	}
 	for i, f := range fs {
 		if f.required && target.Field(i).IsNil() {
-			return invalid("the body lacks the field %q", f.name)
+			return invalid("the request lacks the field %q", f.name)
 		}
 	}
 	return nil
 }
 
-func (fs fields) decodeParameters(query, method string, target reflect.Value) error {
-	if query == "" {
+func (fs fields) decodeParameters(c *call, method string, target reflect.Value) error {
+	if c.r.URL.RawQuery == "" {
 		return nil
 	}
-	parameters, err := url.ParseQuery(query)
+	parameters, err := url.ParseQuery(c.r.URL.RawQuery)
 	if err != nil {
 		return invalid("the query string cannot be read: %v; percent-encode its values", err)
 	}
 	for name, values := range parameters {
 		i := slices.IndexFunc(fs, func(f field) bool { return f.name == name })
 		switch {
+		case i < 0 && c.lenient:
+			continue
 		case i < 0 && takesParameters(method):
 			return invalid("unknown parameter %s; this route takes %s", excerpt.Quote(name), fs)
 		case i < 0:

@@ -44,5 +44,5 @@ func (s *server) listKeys(ctx context.Context, c *call, _ *noInput) (keyList, er
 }
 
 func (s *server) revokeKey(ctx context.Context, c *call, _ *noInput) (noContent, error) {
-	return noContent{}, s.router.RevokeKey(ctx, c.grant, &api.RevokeKey{Id: c.keyID})
+	return noContent{}, s.router.RevokeKey(ctx, c.grant, &api.RevokeKey{Id: c.subject})
 }

@@ -12,12 +12,17 @@ import (
 	"github.com/tagshard/tagshard/internal/problem"
 )
 
-// The path parameters.
-const (
-	itemIDSegment = "{id}"
-	tagIDSegment  = "{tag_id}"
-	keyIDSegment  = "{key_id}"
-)
+// pathParameters describes the segments that match anything.
+var pathParameters = map[string]string{
+	"{id}":        "The item's id, percent-encoded.",
+	"{tag_id}":    "The tag's id.",
+	"{key_id}":    "The key's id.",
+	"{job}":       "The job's id.",
+	"{user}":      "The user's id, percent-encoded.",
+	"{namespace}": "The namespace's name, percent-encoded.",
+}
+
+func isParameter(pattern string) bool { return strings.HasPrefix(pattern, "{") }
 
 // mux finds a request's route. It matches the path as sent and decodes only
 // parameters, because item ids are opaque. http.ServeMux will not do: it
@@ -61,7 +66,7 @@ func (m *mux) find(c *call) (*route, error) {
 }
 
 func segmentMatches(pattern, segment string) bool {
-	return pattern == segment || pattern == itemIDSegment || pattern == tagIDSegment || pattern == keyIDSegment
+	return pattern == segment || isParameter(pattern)
 }
 
 func (r resource) find(c *call, segments []string) (found *route, err error) {
@@ -73,13 +78,13 @@ func (r resource) find(c *call, segments []string) (found *route, err error) {
 			strings.Join(r.segments, "/"), allowed, excerpt.Quote(c.r.Method))
 	}
 	for i, pattern := range r.segments {
-		switch pattern {
-		case itemIDSegment:
+		switch {
+		case pattern == "{id}":
 			c.itemID, err = url.PathUnescape(segments[i])
-		case tagIDSegment:
+		case pattern == "{tag_id}":
 			c.tagID, err = url.PathUnescape(segments[i])
-		case keyIDSegment:
-			c.keyID, err = url.PathUnescape(segments[i])
+		case isParameter(pattern):
+			c.subject, err = url.PathUnescape(segments[i])
 		}
 		if err != nil {
 			return nil, invalid("the path has an %v", err)

@@ -77,7 +77,7 @@ func describeRoute(schemas huma.Registry, r route) *huma.Operation {
 	for _, f := range fieldsOf(r.input) {
 		schema := properties[f.name]
 		schema.Nullable = false
-		op.Parameters = append(op.Parameters, &huma.Param{Name: f.name, In: "query", Description: schema.Description, Schema: schema})
+		op.Parameters = append(op.Parameters, &huma.Param{Name: f.name, In: "query", Required: f.required, Description: schema.Description, Schema: schema})
 	}
 	return op
 }
@@ -102,16 +102,12 @@ func describePathAndHeaders(r route) []*huma.Param {
 			Name: name, In: in, Description: description, Required: in == "path", Schema: &huma.Schema{Type: huma.TypeString},
 		})
 	}
-	if strings.Contains(r.path, itemIDSegment) {
-		add("path", "id", "The item's id, percent-encoded.")
+	for pattern := range strings.SplitSeq(r.path, "/") {
+		if isParameter(pattern) {
+			add("path", strings.Trim(pattern, "{}"), pathParameters[pattern])
+		}
 	}
-	if strings.Contains(r.path, tagIDSegment) {
-		add("path", "tag_id", "The tag's id.")
-	}
-	if strings.Contains(r.path, keyIDSegment) {
-		add("path", "key_id", "The key's id.")
-	}
-	if !strings.HasPrefix(r.path, "/v1/") {
+	if r.operation == auth.Public || strings.HasPrefix(r.path, "/admin/") {
 		return params
 	}
 	add("header", namespaceHeader, `The namespace; if absent, the key's own or else "default".`)

@@ -21,6 +21,8 @@ type route struct {
 	input, output reflect.Type
 	// statuses are those of a success, the usual one first.
 	statuses []int
+	// lenient ignores unknown fields and parameters, and takes null as absent.
+	lenient bool
 	// serve writes the answer, or returns an error having written nothing.
 	serve func(*call) error
 }
@@ -36,8 +38,10 @@ type call struct {
 	// reservedBytes is the call's share of buffers, which all calls draw on.
 	buffers       *semaphore.Weighted
 	reservedBytes int64
-	// itemID, tagID and keyID are the path's {id}, {tag_id} and {key_id}, decoded.
-	itemID, tagID, keyID string
+	// itemID and tagID are the path's {id} and {tag_id}, decoded. subject is any other parameter.
+	itemID, tagID, subject string
+	// lenient is the route's.
+	lenient bool
 	// status is that of a successful answer. An operation may pick another of its route's.
 	status int
 }

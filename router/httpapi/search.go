@@ -21,16 +21,18 @@ type searchInput struct {
 	Limit       *int64   `json:"limit,omitzero" default:"20" doc:"Zero suits a count."`
 	Page        page     `json:"page,omitzero"`
 	Count       bool     `json:"count,omitzero" doc:"Also return the exact total."`
+	Related     int64    `json:"related,omitzero" doc:"Also return this many of the tags most frequent among the matches."`
 	Token       string   `json:"token,omitzero" doc:"Include the write that returned this token."`
 	Consistency string   `json:"consistency,omitzero" enum:"strong" doc:"Include every acknowledged write."`
 }
 
 type searchPage struct {
-	Tag          string   `json:"tag,omitzero" doc:"The name of the tag in the path, if there is one."`
-	ContentItems []hit    `json:"content_items" doc:"Newest first."`
-	NextPage     string   `json:"next_page,omitzero" doc:"Absent on the last page."`
-	Count        *uint64  `json:"count,omitzero" doc:"Absent unless asked for."`
-	UnknownTags  []string `json:"unknown_tags,omitzero" doc:"Absent with scopes."`
+	Tag          string     `json:"tag,omitzero" doc:"The name of the tag in the path, if there is one."`
+	ContentItems []hit      `json:"content_items" doc:"Newest first."`
+	NextPage     string     `json:"next_page,omitzero" doc:"Absent on the last page."`
+	Count        *uint64    `json:"count,omitzero" doc:"Absent unless asked for."`
+	Related      []tagCount `json:"related,omitzero" doc:"Absent unless asked for."`
+	UnknownTags  []string   `json:"unknown_tags,omitzero" doc:"Absent with scopes."`
 }
 
 type hit struct {
@@ -56,7 +58,7 @@ func (s *server) searchWithin(ctx context.Context, c *call, in *searchInput, tag
 	result, err := s.router.Search(ctx, c.caller, &api.Search{
 		Q: in.Q, All: in.All, Any: optionalList(in.Any), None: in.None, TagId: tagID,
 		Service: in.Service, Scopes: optionalList(in.Scopes),
-		Limit: in.Limit, Page: string(in.Page), Count: in.Count, Freshness: freshness,
+		Limit: in.Limit, Page: string(in.Page), Count: in.Count, Related: in.Related, Freshness: freshness,
 	})
 	if err != nil {
 		return searchPage{}, err
@@ -65,6 +67,9 @@ func (s *server) searchWithin(ctx context.Context, c *call, in *searchInput, tag
 	out.ContentItems = api.UnpackHits(result, func(m api.Hit) hit { return hit(m) })
 	if in.Count {
 		out.Count = &result.Count
+	}
+	if in.Related > 0 {
+		out.Related = convert(result.Related, tagCountOf)
 	}
 	if in.Scopes == nil {
 		out.UnknownTags = append([]string{}, result.UnknownTags...)

@@ -25,11 +25,11 @@ func tagOf(m *api.Tag) tag {
 	}
 }
 
-type createTagInput struct {
+type nameInput struct {
 	Name *string `json:"name"`
 }
 
-func (s *server) createTag(ctx context.Context, c *call, in *createTagInput) (tag, error) {
+func (s *server) createTag(ctx context.Context, c *call, in *nameInput) (tag, error) {
 	result, err := s.router.CreateTag(ctx, c.caller, &api.CreateTag{Name: *in.Name})
 	if !result.GetCreated() {
 		c.status = http.StatusOK
@@ -52,12 +52,13 @@ func (s *server) getTag(ctx context.Context, c *call, in *getTagInput) (tag, err
 }
 
 type listTagsInput struct {
-	Name        *string `json:"name,omitzero" doc:"Find the tag with this name, in any spelling."`
-	Prefix      string  `json:"prefix,omitzero" doc:"List the tags whose names start with this."`
-	Limit       int64   `json:"limit,omitzero" default:"20"`
-	Page        page    `json:"page,omitzero"`
-	Token       string  `json:"token,omitzero" doc:"Count the write that returned this token."`
-	Consistency string  `json:"consistency,omitzero" enum:"strong" doc:"Count every acknowledged write."`
+	Name        *string  `json:"name,omitzero" doc:"Find the tag with this name, in any spelling."`
+	Prefix      string   `json:"prefix,omitzero" doc:"List the tags whose names start with this."`
+	Scopes      []string `json:"scopes,omitzero" doc:"Only the tags of items in these scopes, counted over those items."`
+	Limit       int64    `json:"limit,omitzero" default:"20"`
+	Page        page     `json:"page,omitzero"`
+	Token       string   `json:"token,omitzero" doc:"Count the write that returned this token."`
+	Consistency string   `json:"consistency,omitzero" enum:"strong" doc:"Count every acknowledged write."`
 }
 
 type tagPage struct {
@@ -74,7 +75,7 @@ func (s *server) listTags(ctx context.Context, c *call, in *listTagsInput) (tagP
 		return tagPage{}, err
 	}
 	found, err := s.router.ListTags(ctx, c.caller, &api.ListTags{
-		Name: in.Name, Prefix: in.Prefix, Limit: in.Limit, Page: string(in.Page), Freshness: freshness,
+		Name: in.Name, Prefix: in.Prefix, Scopes: optionalList(in.Scopes), Limit: in.Limit, Page: string(in.Page), Freshness: freshness,
 	})
 	return tagPage{Tags: convert(found.GetTags(), tagOf), NextPage: found.GetNextPage()}, err
 }

@@ -36,7 +36,7 @@ func (s *server) importRoute() route {
 }
 
 func (s *server) importItems(c *call) error {
-	if err := fields(nil).decodeParameters(c.r.URL.RawQuery, http.MethodPost, reflect.Value{}); err != nil {
+	if err := fields(nil).decodeParameters(c, http.MethodPost, reflect.Value{}); err != nil {
 		return err
 	}
 	if err := c.reserve(transferBufferBytes); err != nil {
