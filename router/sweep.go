@@ -4,8 +4,10 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/event"
 	"github.com/tagshard/tagshard/internal/match"
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/record"
@@ -14,7 +16,11 @@ import (
 )
 
 // jobItems is how many items a job handles at a time. It is small, so that other writes share the log.
-const jobItems = 256
+const jobItems = 128
+
+// restFactor is how much longer a job rests than it waited for a full batch. Serving comes first,
+// and most of a batch's cost comes later, in the relay.
+const restFactor = 2
 
 // sweep rewrites every item that holds a merged or deleted tag. Once the slots are
 // fenced no write can add the tag, so the flushed index lists all that have it.
@@ -142,7 +148,11 @@ func (run *jobRun) write(ctx context.Context, changes []*change) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	return (&writer{Router: run.Router, namespace: run.job.Namespace, job: run.job}).write(ctx, changes)
+	began := time.Now()
+	if err := (&writer{Router: run.Router, namespace: run.job.Namespace, job: run.job}).write(ctx, changes); err != nil || len(changes) < jobItems {
+		return err
+	}
+	return event.Sleep(ctx, min(restFactor*time.Since(began), time.Second))
 }
 
 func (run *jobRun) cleanTerms(ctx context.Context) error {

@@ -22,6 +22,12 @@ type CardSource interface {
 	Only(items *roaring.Bitmap, among func(term uint32) bool) *roaring.Bitmap
 }
 
+// ListSource is a Source that holds some terms as sorted lists, which are dear to turn into bitmaps one by one.
+type ListSource interface {
+	// List returns nil for a term that it holds otherwise.
+	List(term uint32) []uint32
+}
+
 // Nothing is the empty bitmap. Nobody may modify it.
 var Nothing = roaring.New()
 
@@ -127,6 +133,11 @@ const uniteAtOnce = 256
 
 func unite(parts []*wire.Expr, source Source) *roaring.Bitmap {
 	operands := make([]*roaring.Bitmap, 0, min(len(parts), uniteAtOnce))
+	if lists, ok := source.(ListSource); ok && len(parts) > uniteAtOnce {
+		var listed *roaring.Bitmap
+		listed, parts = uniteLists(parts, lists)
+		operands = append(operands, listed)
+	}
 	for _, part := range parts {
 		if len(operands) == uniteAtOnce {
 			operands = append(operands[:0], roaring.FastOr(operands...))
@@ -145,4 +156,31 @@ func unite(parts []*wire.Expr, source Source) *roaring.Bitmap {
 	default:
 		return roaring.FastOr(operands...)
 	}
+}
+
+// uniteLists returns the union of the parts that are lists, and the other parts.
+func uniteLists(parts []*wire.Expr, source ListSource) (listed *roaring.Bitmap, others []*wire.Expr) {
+	var lists [][]uint32
+	var total, newest uint32
+	for _, part := range parts {
+		var list []uint32
+		if part.Op == wire.Expr_TERM {
+			list = source.List(part.Term)
+		}
+		if len(list) == 0 {
+			others = append(others, part)
+			continue
+		}
+		lists, total, newest = append(lists, list), total+uint32(len(list)), max(newest, list[len(list)-1])
+	}
+	if newest/64 > 16*total { // a plain bit for every ordinal would dwarf the lists
+		return Nothing, parts
+	}
+	bits := make([]uint64, newest/64+1)
+	for _, list := range lists {
+		for _, ordinal := range list {
+			bits[ordinal/64] |= 1 << (ordinal % 64)
+		}
+	}
+	return roaring.FromDense(bits, true), others
 }
