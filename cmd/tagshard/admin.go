@@ -12,8 +12,9 @@ import (
 )
 
 func newAdminCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "admin", Short: "Initialize and inspect a cluster, and manage its keys", GroupID: groupAdmin}
-	return withSubcommands(cmd, newInitCommand(), newStatusCommand(), newVerifyCommand(), newKeysCommand())
+	cmd := &cobra.Command{Use: "admin", Short: "Initialize and inspect a cluster, and manage its keys, jobs and namespaces", GroupID: groupAdmin}
+	return withSubcommands(cmd, newInitCommand(), newStatusCommand(), newVerifyCommand(),
+		newKeysCommand(), newJobsCommand(), newNamespacesCommand(), newEraseUserCommand())
 }
 
 // withSubcommands makes cmd a topic. Left to itself, cobra answers a mistyped subcommand with help and success.

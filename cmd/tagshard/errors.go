@@ -50,7 +50,7 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	switch {
 	case ok && unknown.GetSpecifiedShortnames() != "" && cmd.Name() == "search":
 		return withHint(err, "To exclude a tag, write NOT before it, or put the query after --, as in: tagshard search -- -wontfix bug")
-	case ok && unknown.GetSpecifiedShortnames() != "" && cmd.GroupID == groupTags:
+	case ok && unknown.GetSpecifiedShortnames() != "" && (cmd.GroupID == groupTags || cmd.GroupID == groupManage):
 		return withHint(err, "If that is an item or a tag, put -- before the arguments.")
 	default:
 		return withHint(err, `See "%s --help".`, cmd.CommandPath())

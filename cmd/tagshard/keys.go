@@ -41,8 +41,8 @@ Each role includes the ones before it:
 
   read          search, and read items and tags
   write         change items, and create tags
-  manage-tags   import and export
-  admin         manage keys and, unless bound to a namespace, the cluster`,
+  manage-tags   rename, merge and delete tags; synonyms; import, export and erase-user
+  admin         manage keys, jobs, namespaces and, unless bound to a namespace, the cluster`,
 		Example: `  tagshard admin keys create dashboard --role read
   tagshard admin keys create jira-sync --role write --namespace acme`,
 		Args: expect(0, 1, "at most one name"),

@@ -15,10 +15,11 @@ import (
 
 // The topics that help lists commands under.
 const (
-	groupServe = "serve"
-	groupTags  = "tags"
-	groupData  = "data"
-	groupAdmin = "admin"
+	groupServe  = "serve"
+	groupTags   = "tags"
+	groupManage = "manage"
+	groupData   = "data"
+	groupAdmin  = "admin"
 )
 
 func main() {
@@ -62,6 +63,7 @@ Every flag can also be set by a variable: --addr by TAGSHARD_ADDR, and so on.`,
 	root.AddGroup(
 		&cobra.Group{ID: groupServe, Title: "Run a server:"},
 		&cobra.Group{ID: groupTags, Title: "Tag and search:"},
+		&cobra.Group{ID: groupManage, Title: "Keep tags tidy:"},
 		&cobra.Group{ID: groupData, Title: "Move data in and out:"},
 		&cobra.Group{ID: groupAdmin, Title: "Look after a cluster:"},
 	)
@@ -73,6 +75,14 @@ Every flag can also be set by a variable: --addr by TAGSHARD_ADDR, and so on.`,
 		newUntagCommand(),
 		newTagsCommand(),
 		newSearchCommand(),
+		newPopularCommand(),
+		newCompleteCommand(),
+		newSuggestCommand(),
+		newRenameCommand(),
+		newMergeCommand(),
+		newDeleteTagCommand(),
+		newSynonymCommand(),
+		newSynonymsCommand(),
 		newImportCommand(),
 		newExportCommand(),
 		newAdminCommand(),

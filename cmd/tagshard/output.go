@@ -59,6 +59,24 @@ func (o *output) document(value any) error {
 	return nil
 }
 
+// outcome prints what a change did: as a document with --json, or else as a sentence.
+func (o *output) outcome(document any, format string, args ...any) error {
+	if o.json {
+		return o.document(document)
+	}
+	o.row(fmt.Sprintf(format, args...))
+	return nil
+}
+
+// convert maps a list. Its result is never nil, so it prints as [] in JSON.
+func convert[From, To any](list []From, one func(From) To) []To {
+	converted := make([]To, len(list))
+	for i, element := range list {
+		converted[i] = one(element)
+	}
+	return converted
+}
+
 // note tells the person something that is not a result.
 func (o *output) note(format string, args ...any) {
 	_ = o.flush() // keeps the two streams in order on a terminal

@@ -24,6 +24,7 @@ A name with spaces needs double quotes that survive the shell.`,
 		Example: `  tagshard search bug backend
   tagshard search 'bug AND (ui OR "dark mode") AND NOT wontfix'
   tagshard search --count bug
+  tagshard search --related 10 bug
   tagshard search --all bug | cut -f1
   tagshard search -- -wontfix bug`,
 		GroupID: groupTags,
@@ -36,9 +37,11 @@ A name with spaces needs double quotes that survive the shell.`,
 	flags.BoolVar(&all, "all", false, "print every page; with --json, one item a line")
 	flags.BoolVar(&count, "count", false, "print only the number of matches")
 	flags.StringVar(&query.Service, "service", "", "only items of the service with this `NAME`")
+	registerScopes(flags, &query.Scopes)
+	flags.IntVar(&query.Related, "related", 0, "print only the `N` tags most frequent among the matches, with their counts")
 	flags.BoolVar(&query.Strong, "strong", true, "include every acknowledged write; --strong=false is cheaper, and may trail by milliseconds")
 	flags.StringVar(&query.Token, "token", "", "with --strong=false, still include the write that returned this `TOKEN`")
-	cmd.MarkFlagsMutuallyExclusive("all", "count")
+	cmd.MarkFlagsMutuallyExclusive("all", "count", "related")
 
 	return withClient(cmd, func(c *client.Client, out *output, args []string) error {
 		query.Text = strings.Join(args, " ")
@@ -47,6 +50,8 @@ A name with spaces needs double quotes that survive the shell.`,
 			return withHint(errors.New("--limit must be at least 1"), "Use --all for every match, or --count for their number.")
 		case count:
 			return printCount(cmd.Context(), c, out, query)
+		case query.Related != 0:
+			return printRelated(cmd.Context(), c, out, query)
 		case all && !flags.Changed("limit") && query.Page == "":
 			query.Limit = limits.PageSize
 		}
@@ -82,16 +87,23 @@ func printCount(ctx context.Context, c *client.Client, out *output, query client
 	return nil
 }
 
+func printRelated(ctx context.Context, c *client.Client, out *output, query client.Query) error {
+	query.Limit, query.Page = 1, ""
+	page, err := c.Search(ctx, query)
+	if err != nil {
+		return err
+	}
+	noteUnknownTags(out, page)
+	return printCounts(out, "related", page.Related)
+}
+
 func printMatches(ctx context.Context, c *client.Client, out *output, query client.Query, all bool) error {
 	page, err := c.Search(ctx, query)
 	if err != nil {
 		return err
 	}
 	if out.json && !all {
-		hits := make([]hitJSON, len(page.Items))
-		for i, hit := range page.Items {
-			hits[i] = hitJSON(hit)
-		}
+		hits := convert(page.Items, func(hit client.Hit) hitJSON { return hitJSON(hit) })
 		return out.document(pageJSON{hits, page.Next, append([]string{}, page.UnknownTags...)})
 	}
 	noteUnknownTags(out, page)
