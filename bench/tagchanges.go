@@ -21,6 +21,7 @@ const (
 	sweepPatience = 10 * time.Minute
 	// smallTagsPerSample is more than all rows together use up for each sample.
 	smallTagsPerSample = 10
+	mergesInARow       = 100
 	// pauseInSweep spreads samples over a sweep, and leaves it most of the machine.
 	pauseInSweep = 20 * time.Millisecond
 )
@@ -96,14 +97,17 @@ func (r *tagRunner) manageBig(ctx context.Context) error {
 	if err := r.checkMerged(ctx, tags[0], tags[1]); err != nil {
 		return fmt.Errorf("after the sweep of merge-big: %w", err)
 	}
+	if err := r.awaitJobs(ctx, anyJob); err != nil {
+		return err
+	}
+	if err := r.measure(ctx, r.mergeOnRow("merge-big-again", tags[2]), r.upTo(min(r.changeSamples(), mergesInARow))); err != nil {
+		return err
+	}
 	return r.measureSweep(ctx, r.deleteRow("delete-big", big(2)))
 }
 
 // measureSweep times one change, and then changes to small tags for as long as its job runs.
 func (r *tagRunner) measureSweep(ctx context.Context, row tagRow) error {
-	if err := r.awaitJobs(ctx, anyJob); err != nil {
-		return err
-	}
 	at, start := len(r.report.Results), time.Now()
 	if err := r.measure(ctx, row, r.upTo(0)); err != nil {
 		return err
@@ -209,6 +213,17 @@ func (r *tagRunner) mergeRow(name string, pickSource, pickTarget picker) tagRow 
 			},
 			check: func() error { return r.checkMerged(ctx, source, target) },
 		}, err
+	}}
+}
+
+// mergeOnRow merges a tag into a new one each time. Its id follows it, so it stays as large.
+func (r *tagRunner) mergeOnRow(name string, tag pickedTag) tagRow {
+	return tagRow{name, func(ctx context.Context, _ *rand.Rand) (trial, error) {
+		into, _, err := r.client.CreateTag(ctx, r.newName())
+		return trial{call: func() error {
+			_, err := r.client.MergeTag(ctx, tag.id, into.ID)
+			return err
+		}}, err
 	}}
 }
 
