@@ -22,6 +22,7 @@ func TestRead(t *testing.T) {
 		"contradiction":        {"a,b\na,c", "a>b !2"},
 		"bad rows":             {"synonym,tag\na\n,b\nc,d,e\nf\"g,h\n\xe9,i\nj,k", "j>k !2 !3 !4 !5 !6"},
 		"half a header":        {"tag,other names\npython,py", "refused"},
+		"vague header":         {"Tags,Synonyms\npython,py", "refused"},
 		"unnamed columns":      {"1,js,javascript", "refused"},
 		"repeated column":      {"tag,alias,alias\na,b,c", "refused"},
 		"two ways to split it": {"a,b;c", "refused"},

@@ -20,6 +20,8 @@ const (
 var (
 	synonymHeadings = []string{"synonym", "synonymname", "alias", "sourcetagname", "sourcetag", "source", "from"}
 	tagHeadings     = []string{"targettagname", "targettag", "canonical", "tagname", "tag", "target", "to"}
+	// vagueHeadings mark a header, but may stand over lists or either column.
+	vagueHeadings = []string{"synonyms", "aliases", "tags", "name", "old", "oldname", "oldtag"}
 )
 
 var errNoTable = errors.New(`the columns are unclear; start the file with the header "synonym,tag", or give it just those two columns`)
@@ -51,7 +53,7 @@ func findTable(text string) (table, error) {
 		}
 	}
 	// Half a header is more likely a header in other words than a synonym.
-	if tied || column(best.rows[0].cells, slices.Concat(synonymHeadings, tagHeadings)) >= 0 {
+	if tied || column(best.rows[0].cells, slices.Concat(synonymHeadings, tagHeadings, vagueHeadings)) >= 0 {
 		return table{}, errNoTable
 	}
 	return best, nil
