@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -190,6 +191,23 @@ func TestWithoutAMajorityOnlyDefaultSearchesAnswer(t *testing.T) {
 	}
 	if status := must(c.Router.Status(t.Context())); status.Healthy || status.Nodes[1].State != "down" || status.Nodes[0].State != "up" {
 		t.Errorf("got status %v", status)
+	}
+}
+
+func TestTagOrderIsTheSameOnEveryReplicaAndAfterRestarts(t *testing.T) {
+	c := routertest.OpenCluster(t, node.Config{}, 2)
+	for _, name := range []string{"pear", "apple", "fig"} {
+		attach(t, c.Router, "a", name)
+	}
+	for _, restarted := range c.Nodes {
+		restarted.Stop()
+		restarted.Start()
+		// An export reads the node's own replica.
+		lines := export(t, restarted.Router)
+		inOrder := regexp.MustCompile(`"pear".*"apple".*"fig"`).MatchString(lines)
+		if got := namesOn(t, restarted.Router, "a"); got != "pear apple fig" || !inOrder {
+			t.Errorf("node %s has %q, and exports %s", restarted.Name, got, lines)
+		}
 	}
 }
 

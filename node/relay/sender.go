@@ -20,7 +20,7 @@ const (
 	deliveryTimeout = 2 * time.Second
 	retryPause      = 50 * time.Millisecond
 
-	// restPause follows each delivery, unless a flush is waiting. Without it senders
+	// restPause spaces deliveries, unless a flush is waiting. Without it senders
 	// commit as fast as the disk syncs, a few marks at a time, and take the processor from writes.
 	restPause = 8 * time.Millisecond
 
@@ -120,10 +120,12 @@ func (s *sender) noteOutcome(ctx context.Context, err error) {
 	}
 }
 
+// rest ends at the next multiple of restPause. All senders then deliver together, so that
+// their commands share entries, and the groups stop for them at the same time, not in turn.
 func (s *sender) rest(ctx context.Context) {
 	if hurry := s.hurry.Next(); s.flushes.Load() == 0 {
 		select {
-		case <-time.After(restPause):
+		case <-time.After(time.Until(time.Now().Truncate(restPause).Add(restPause))):
 		case <-hurry:
 		case <-ctx.Done():
 		}
