@@ -30,12 +30,20 @@ func (n *Node) balanceLeaders(ctx context.Context) {
 			preferred := n.cluster.Known().Replicas(group)[0]
 			if _, leading := r.log.Leading(); !leading || !r.log.Status().Followers[preferred].CaughtUp || !n.mayLead(preferred) {
 				steady[group] = 0
-			} else if steady[group]++; steady[group] >= steadyChecks {
+			} else if steady[group]++; steady[group] >= checksFor(group) {
 				steady[group] = 0
 				n.transfer(ctx, group, r, preferred)
 			}
 		}
 	}
+}
+
+// checksFor gives the catalog longer. Each of its leaders holds changes up for one lease, and two such waits in a row would outlast a request.
+func checksFor(group uint32) int {
+	if group == place.Catalog {
+		return steadyChecks + int(wire.LeaseTime/balanceEvery)
+	}
+	return steadyChecks
 }
 
 func (n *Node) mayLead(id string) bool {

@@ -31,12 +31,12 @@ type lease struct {
 }
 
 // enter notes that this replica leads in a term. The caller holds mu.
-func (l *leases) enter(term uint64, alone bool) {
+func (l *leases) enter(term uint64, inherited func() bool) {
 	if term <= l.term {
 		return
 	}
 	l.term, l.holders = term, map[uint64]lease{}
-	if !alone { // a lone node's routers are in its process, and died with its last leader
+	if inherited() {
 		l.unknown = time.Now().Add(wire.LeaseTime)
 	}
 }
@@ -49,7 +49,8 @@ func (n *Node) withLeases(r *replica, use func(*leases)) (uint64, error) {
 	}
 	n.leases.mu.Lock()
 	defer n.leases.mu.Unlock()
-	n.leases.enter(term, n.network == nil)
+	// A lone node's routers died with its last leader, and there are no leases before the first layout.
+	n.leases.enter(term, func() bool { return n.network != nil && n.catalog.Layout() != nil })
 	use(&n.leases)
 	return term, nil
 }
@@ -82,6 +83,9 @@ func (n *Node) poll(ctx context.Context, r *replica, poll *wire.Poll) (*wire.Rep
 	}
 	if err := r.barrierIn(ctx, term); err != nil {
 		return nil, err
+	}
+	if n.catalog.Layout() == nil {
+		return nil, errInitializing
 	}
 	if poll.Wait {
 		n.holdUntil(ctx, wire.PollHold, func() bool { return n.catalog.Version() > poll.Version })

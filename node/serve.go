@@ -15,6 +15,8 @@ import (
 // catchUpWait is how long a read waits for a replica to apply its minimum index, before it tries another.
 const catchUpWait = 50 * time.Millisecond
 
+var errInitializing = wire.Refuse(wire.Refusal_UNAVAILABLE, "it is still being initialized")
+
 // Call answers a request to one of the node's replicas.
 func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
 	switch op := request.Op.(type) {
@@ -130,7 +132,7 @@ func (n *Node) readCatalog(ctx context.Context, r *replica, request *wire.Reques
 		if layout := n.catalog.Layout(); layout != nil {
 			return &wire.Reply{Layout: layout}, nil
 		}
-		return nil, wire.Refuse(wire.Refusal_UNAVAILABLE, "it is still being initialized")
+		return nil, errInitializing
 	case *wire.Request_ReadKeys:
 		return &wire.Reply{Keys: n.catalog.Keys()}, nil
 	case *wire.Request_AwaitRouters:

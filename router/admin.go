@@ -54,7 +54,13 @@ func (r *Router) Init(ctx context.Context, init *api.Init) (*api.ClusterStatus, 
 	if err := cmp.Or(explain(r.cluster.Refresh(ctx)), r.Ready(ctx)); err != nil {
 		return nil, problem.New(problem.OutcomeUnknown, "the cluster is initialized, but does not serve yet: %v", err)
 	}
-	return r.Status(ctx)
+	// The last replicas catch up a moment after a majority has.
+	for began := time.Now(); ; {
+		status, err := r.Status(ctx)
+		if status.GetHealthy() || time.Since(began) > gatherWait/2 || event.Sleep(ctx, gatherWait/40) != nil {
+			return status, err
+		}
+	}
 }
 
 // gatherFounders returns the nodes that are up, once there are enough.

@@ -17,6 +17,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/node"
 	"github.com/tagshard/tagshard/router"
@@ -208,6 +209,29 @@ func TestTagOrderIsTheSameOnEveryReplicaAndAfterRestarts(t *testing.T) {
 		if got := namesOn(t, restarted.Router, "a"); got != "pear apple fig" || !inOrder {
 			t.Errorf("node %s has %q, and exports %s", restarted.Name, got, lines)
 		}
+	}
+}
+
+// The catalog changes leader twice: when its node stops, and when that node is back.
+func TestRenamesSucceedWhileTheCatalogChangesLeaders(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits out two leases")
+	}
+	t.Parallel()
+	c := routertest.OpenCluster(t, node.Config{}, 2)
+	id, preferred := tagID(t, c.Router, "first"), c.AwaitHealthy().Catalog.Replicas[0]
+	returning := c.Nodes[slices.IndexFunc(c.Nodes[:], func(n *routertest.Node) bool { return n.Name == preferred })]
+	returning.Stop()
+	tagID(t, c.Router, "made by the next leader")
+	returning.Start()
+	for i, back := 0, false; !back; i++ {
+		back = must(c.Router.Status(t.Context())).Catalog.Leader == preferred
+		ctx, cancel := context.WithTimeout(t.Context(), limits.DefaultDeadline)
+		if _, err := c.Router.RenameTag(ctx, anyone, &api.RenameTag{Id: id, Name: fmt.Sprint(i)}); err != nil {
+			t.Error(err)
+		}
+		cancel()
+		time.Sleep(20 * time.Millisecond)
 	}
 }
 

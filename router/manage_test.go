@@ -218,6 +218,10 @@ func TestReplaysGiveTheFirstAnswerAfterThingsChange(t *testing.T) {
 			result, err := r.WriteItem(t.Context(), keyed("1"), &api.ItemWrite{ContentId: "b", AddTagIds: []string{x, y}})
 			return result.GetAdded().GetId(), err
 		},
+		"attaching a tag that is later deleted": func() (any, error) {
+			result, err := r.WriteItem(t.Context(), keyed("0"), &api.ItemWrite{ContentId: "c", Add: []string{"y"}})
+			return result.GetAdded(), err
+		},
 		"a conflict with a new tag": func() (any, error) {
 			return r.WriteItem(t.Context(), keyed("2"), &api.ItemWrite{ContentId: "a", Add: []string{"fresh"}, IfVersion: new(uint64(2))})
 		},
@@ -242,6 +246,16 @@ func TestReplaysGiveTheFirstAnswerAfterThingsChange(t *testing.T) {
 	}
 	if tags := must(r.ListTags(t.Context(), anyone, &api.ListTags{})).Tags; len(tags) != 3 {
 		t.Errorf("after the replays, the tags are %v", tags)
+	}
+}
+
+func TestScopesHideATagsNameFromItsContent(t *testing.T) {
+	r := routertest.New(t)
+	id := must(r.WriteItem(t.Context(), anyone, &api.ItemWrite{ContentId: "a", Scope: new("secret"), Add: []string{"layoffs"}})).Added.Id
+	for scope, want := range map[string]string{"secret": "layoffs", "public": ""} {
+		if got := search(t, r, &api.Search{TagId: &id, Scopes: &api.Strings{Values: []string{scope}}, Freshness: strong}).TagName; got != want {
+			t.Errorf("scope %s sees the name %q", scope, got)
+		}
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 type plan struct {
 	expr        *wire.Expr
 	unknownTags []string
-	tagName     string // of the search's tag id
+	named       *wire.Term // the tag with the search's tag id
 	// open says that a new tag could change expr: the search has a prefix, or a name that is no term yet.
 	open bool
 	// negates says that a tag left out of expr could make an item match.
@@ -183,7 +183,7 @@ func (p *planner) build(ctx context.Context, tree *query.Node, search *api.Searc
 		if err != nil {
 			return nil, err
 		}
-		parts, p.tagName = append(parts, p.tag(tag.Term)), tag.Name
+		parts, p.named = append(parts, p.tag(tag.Term)), tag.Term
 	}
 	if err := p.spend(len(search.AllTagIds)); err != nil {
 		return nil, err

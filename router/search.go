@@ -11,6 +11,7 @@ import (
 	"github.com/tagshard/tagshard/internal/match"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/record"
+	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/router/dictionary"
 )
 
@@ -65,7 +66,11 @@ func (r *Router) search(ctx context.Context, caller Caller, search *api.Search) 
 }
 
 func (x *index) run(ctx context.Context, search *api.Search, p plan) (*api.SearchResult, error) {
-	result := &api.SearchResult{UnknownTags: p.unknownTags, TagName: p.tagName}
+	result := &api.SearchResult{UnknownTags: p.unknownTags}
+	var err error
+	if result.TagName, err = x.visibleName(ctx, p.named, search.Scopes); err != nil {
+		return nil, err
+	}
 	// Scopes are left out, so that a viewer whose rights change can go on paging.
 	binding := bind(x.cluster.Known(), x.namespace,
 		[]string{search.Q, search.GetTagId(), search.Service}, search.All, search.Any.GetValues(), search.None, search.AllTagIds)
@@ -88,6 +93,22 @@ func (x *index) run(ctx context.Context, search *api.Search, p plan) (*api.Searc
 		err = s.fillPage(ctx, result, page, limit, binding)
 	}
 	return result, err
+}
+
+// visibleName returns the name of a tag, unless it is nil or no item in the scopes has it.
+func (x *index) visibleName(ctx context.Context, tag *wire.Term, scopes *api.Strings) (string, error) {
+	if tag == nil || scopes == nil {
+		return tag.GetName(), nil
+	}
+	filter, err := x.scopeFilter(ctx, scopes)
+	if err != nil {
+		return "", err
+	}
+	visible, err := x.describeTags(ctx, filter, []*wire.Term{tag})
+	if len(visible) == 0 {
+		return "", err
+	}
+	return tag.Name, err
 }
 
 // fillPage sets the result's hits and cursor. A cursor is the ordinal to go on from,

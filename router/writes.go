@@ -6,6 +6,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/internal/term"
 	"github.com/tagshard/tagshard/router/dictionary"
 )
 
@@ -37,6 +38,8 @@ func (r *Router) WriteItem(ctx context.Context, caller Caller, write *api.ItemWr
 	result := &api.WriteResult{Item: item, Token: w.encodeToken(), Applied: c.applied()}
 	if len(added) > 0 && added[0] != nil {
 		result.Added = &added[0].Ref
+	} else if c.applied() && len(c.add) > 0 { // the tag has been deleted since
+		result.Added = &api.TagRef{Id: term.ID(r.cluster.Known().Cluster, uint32(c.result.Found)), Name: c.add[0].Display}
 	}
 	return result, nil
 }

@@ -11,6 +11,8 @@ const (
 	// silentLooks is how many looks in a row must find that nothing has arrived.
 	// The first sends a ping, so a live server has half a second to react.
 	silentLooks = 6
+	// bytesPerLook adds patience for large calls: the server reads no ping while it joins their pieces.
+	bytesPerLook = 2 << 20
 )
 
 var (
@@ -71,7 +73,7 @@ func (c *Conn) look() {
 			c.hangUp(errAbandoned)
 		}
 		return
-	case w.quietLooks == silentLooks:
+	case w.quietLooks >= silentLooks+c.sentBytes/bytesPerLook:
 		c.hangUp(errSilent)
 		return
 	case w.quietLooks > 0:
