@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -48,6 +49,7 @@ Operations, in the order they run:
 	flags.BoolVar(&config.Reuse, "reuse", false, "skip the load if the namespace already holds the workload")
 	var server benchServerFlags
 	server.register(flags)
+	cores := flags.Int("driver-cores", 0, "cores for the driver (default half with a temporary server, which shares them, and else all)")
 	asJSON := flags.Bool("json", false, "print results as JSON")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -58,6 +60,11 @@ Operations, in the order they run:
 			return err
 		}
 		out := newOutput(cmd, *asJSON)
+		// A driver with a thread on every core keeps interrupting the server's to do very little.
+		if *cores <= 0 && len(server.addrs) == 0 {
+			*cores = max(1, runtime.GOMAXPROCS(0)/2)
+		}
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(*cores))
 		var measured bench.Report
 		err := untilSignal(cmd.Context(), func(ctx context.Context) error {
 			return server.with(ctx, func(s bench.Server) (err error) {
