@@ -41,6 +41,7 @@ type jobRun struct {
 	*Router
 	job      *wire.Job
 	reported time.Time
+	version  uint64 // of the dictionary, at the last full batch
 }
 
 func (r *Router) runJob(ctx context.Context, job *wire.Job) error {

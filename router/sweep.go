@@ -22,6 +22,10 @@ const jobItems = 128
 // and most of a batch's cost comes later, in the relay.
 const restFactor = 2
 
+// restAfterChange slows a job while tags are being changed. Those changes then wait for
+// none of its work, and items are not rewritten to a tag that is about to be merged in turn.
+const restAfterChange = 250 * time.Millisecond
+
 // sweep rewrites every item that holds a merged or deleted tag. Once the slots are
 // fenced no write can add the tag, so the flushed index lists all that have it.
 func (run *jobRun) sweep(ctx context.Context) error {
@@ -148,11 +152,16 @@ func (run *jobRun) write(ctx context.Context, changes []*change) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	began := time.Now()
-	if err := (&writer{Router: run.Router, namespace: run.job.Namespace, job: run.job}).write(ctx, changes); err != nil || len(changes) < jobItems {
+	began, w := time.Now(), &writer{Router: run.Router, namespace: run.job.Namespace, job: run.job}
+	if err := w.write(ctx, changes); err != nil || len(changes) < jobItems {
 		return err
 	}
-	return event.Sleep(ctx, min(restFactor*time.Since(began), time.Second))
+	rest := min(restFactor*time.Since(began), time.Second)
+	if run.version != 0 && run.version != w.version {
+		rest = max(rest, restAfterChange)
+	}
+	run.version = w.version
+	return event.Sleep(ctx, rest)
 }
 
 func (run *jobRun) cleanTerms(ctx context.Context) error {
