@@ -47,16 +47,6 @@ func (s *Set) Add(slot Slot) { s[slot/64] |= 1 << (slot % 64) }
 // Has reports whether slot is in the set.
 func (s *Set) Has(slot Slot) bool { return s[slot/64]&(1<<(slot%64)) != 0 }
 
-// Covers reports whether every slot of other is in the set.
-func (s *Set) Covers(other Set) bool {
-	for i, word := range other {
-		if word&^s[i] != 0 {
-			return false
-		}
-	}
-	return true
-}
-
 // All yields the slots in ascending order.
 func (s Set) All() iter.Seq[Slot] {
 	return func(yield func(Slot) bool) {
