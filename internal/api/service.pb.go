@@ -1079,9 +1079,13 @@ func (x *ImportResult) GetSummary() *ImportSummary {
 }
 
 type ExportRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	User          string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	User      string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	// Absent means every item. Its paging and freshness are ignored.
+	Search *Search `protobuf:"bytes,3,opt,name=search,proto3" json:"search,omitempty"`
+	// "jsonl", which is the default, or "csv".
+	Format        string `protobuf:"bytes,4,opt,name=format,proto3" json:"format,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1130,7 +1134,21 @@ func (x *ExportRequest) GetUser() string {
 	return ""
 }
 
-// ExportChunk is a piece of a JSON Lines file, or the problem that cut it short.
+func (x *ExportRequest) GetSearch() *Search {
+	if x != nil {
+		return x.Search
+	}
+	return nil
+}
+
+func (x *ExportRequest) GetFormat() string {
+	if x != nil {
+		return x.Format
+	}
+	return ""
+}
+
+// ExportChunk is a piece of the file, or the problem that cut it short.
 type ExportChunk struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Problem       *Problem               `protobuf:"bytes,1,opt,name=problem,proto3" json:"problem,omitempty"`
@@ -1364,10 +1382,12 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"\x04data\x18\x03 \x01(\fR\x04data\"t\n" +
 	"\fImportResult\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x124\n" +
-	"\asummary\x18\x02 \x01(\v2\x1a.tagshard.v1.ImportSummaryR\asummary\"A\n" +
+	"\asummary\x18\x02 \x01(\v2\x1a.tagshard.v1.ImportSummaryR\asummary\"\x86\x01\n" +
 	"\rExportRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04user\x18\x02 \x01(\tR\x04user\"Q\n" +
+	"\x04user\x18\x02 \x01(\tR\x04user\x12+\n" +
+	"\x06search\x18\x03 \x01(\v2\x13.tagshard.v1.SearchR\x06search\x12\x16\n" +
+	"\x06format\x18\x04 \x01(\tR\x06format\"Q\n" +
 	"\vExportChunk\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\"\x0f\n" +
@@ -1506,22 +1526,23 @@ var file_internal_api_service_proto_depIdxs = []int32{
 	54, // 48: tagshard.v1.Result.namespaces:type_name -> tagshard.v1.Namespaces
 	36, // 49: tagshard.v1.ImportResult.problem:type_name -> tagshard.v1.Problem
 	55, // 50: tagshard.v1.ImportResult.summary:type_name -> tagshard.v1.ImportSummary
-	36, // 51: tagshard.v1.ExportChunk.problem:type_name -> tagshard.v1.Problem
-	36, // 52: tagshard.v1.VerifyAnswer.problem:type_name -> tagshard.v1.Problem
-	56, // 53: tagshard.v1.VerifyAnswer.result:type_name -> tagshard.v1.VerifyResult
-	57, // 54: tagshard.v1.Tagshard.Calls:input_type -> tagshard.callstream.Frame
-	7,  // 55: tagshard.v1.Tagshard.Import:input_type -> tagshard.v1.ImportChunk
-	9,  // 56: tagshard.v1.Tagshard.Export:input_type -> tagshard.v1.ExportRequest
-	11, // 57: tagshard.v1.Tagshard.Verify:input_type -> tagshard.v1.VerifyRequest
-	57, // 58: tagshard.v1.Tagshard.Calls:output_type -> tagshard.callstream.Frame
-	8,  // 59: tagshard.v1.Tagshard.Import:output_type -> tagshard.v1.ImportResult
-	10, // 60: tagshard.v1.Tagshard.Export:output_type -> tagshard.v1.ExportChunk
-	12, // 61: tagshard.v1.Tagshard.Verify:output_type -> tagshard.v1.VerifyAnswer
-	58, // [58:62] is the sub-list for method output_type
-	54, // [54:58] is the sub-list for method input_type
-	54, // [54:54] is the sub-list for extension type_name
-	54, // [54:54] is the sub-list for extension extendee
-	0,  // [0:54] is the sub-list for field type_name
+	22, // 51: tagshard.v1.ExportRequest.search:type_name -> tagshard.v1.Search
+	36, // 52: tagshard.v1.ExportChunk.problem:type_name -> tagshard.v1.Problem
+	36, // 53: tagshard.v1.VerifyAnswer.problem:type_name -> tagshard.v1.Problem
+	56, // 54: tagshard.v1.VerifyAnswer.result:type_name -> tagshard.v1.VerifyResult
+	57, // 55: tagshard.v1.Tagshard.Calls:input_type -> tagshard.callstream.Frame
+	7,  // 56: tagshard.v1.Tagshard.Import:input_type -> tagshard.v1.ImportChunk
+	9,  // 57: tagshard.v1.Tagshard.Export:input_type -> tagshard.v1.ExportRequest
+	11, // 58: tagshard.v1.Tagshard.Verify:input_type -> tagshard.v1.VerifyRequest
+	57, // 59: tagshard.v1.Tagshard.Calls:output_type -> tagshard.callstream.Frame
+	8,  // 60: tagshard.v1.Tagshard.Import:output_type -> tagshard.v1.ImportResult
+	10, // 61: tagshard.v1.Tagshard.Export:output_type -> tagshard.v1.ExportChunk
+	12, // 62: tagshard.v1.Tagshard.Verify:output_type -> tagshard.v1.VerifyAnswer
+	59, // [59:63] is the sub-list for method output_type
+	55, // [55:59] is the sub-list for method input_type
+	55, // [55:55] is the sub-list for extension type_name
+	55, // [55:55] is the sub-list for extension extendee
+	0,  // [0:55] is the sub-list for field type_name
 }
 
 func init() { file_internal_api_service_proto_init() }
