@@ -138,7 +138,9 @@ func (p *Process) arguments() []string {
 	case "node":
 		args = append(args, "--id", p.Name, "--zone", p.Zone, "--peer", at.peer)
 	}
-	if c.config.Secret != "" {
+	if c.config.TLS {
+		args = append(args, "--tls-cert", c.CertificateFile(), "--tls-key", c.keyFile())
+	} else if c.config.Secret != "" {
 		args = append(args, "--plaintext")
 	}
 	join := slices.Clone(c.Join)

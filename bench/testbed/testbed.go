@@ -12,6 +12,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -41,6 +43,8 @@ type Config struct {
 	Isolated bool
 	// Secret secures the cluster. Without one, an isolated cluster makes its own, and any other runs open.
 	Secret string
+	// TLS secures the cluster, and serves callers over TLS. The certificate covers the first addresses of Nodes and Routers.
+	TLS bool
 }
 
 // Cluster is a set of processes, and the directory that holds their data and logs.
@@ -53,7 +57,8 @@ type Cluster struct {
 
 	config   Config
 	dir      string
-	network  *network // nil on loopback
+	network  *network    // nil on loopback
+	trust    *tls.Config // nil for plain text
 	clients  []*client.Client
 	keepLogs bool
 }
@@ -78,6 +83,10 @@ func (c *Cluster) prepare() (err error) {
 			return err
 		}
 	}
+	if c.config.TLS {
+		c.config.Secret = cmp.Or(c.config.Secret, rand.Text())
+		c.trust = &tls.Config{RootCAs: x509.NewCertPool()}
+	}
 	if c.config.Secret != "" {
 		c.Key = rand.Text()
 	}
@@ -90,6 +99,9 @@ func (c *Cluster) prepare() (err error) {
 		if _, err := c.add(&c.Routers, &Process{Name: "r" + strconv.Itoa(i+1), command: "router"}); err != nil {
 			return err
 		}
+	}
+	if c.config.TLS {
+		return c.certify()
 	}
 	return nil
 }
@@ -138,7 +150,7 @@ func (c *Cluster) Connect(processes ...*Process) (*client.Client, error) {
 
 // connect's clients send no tokens, so they see the index as a stranger would.
 func (c *Cluster) connect(addrs []string) (*client.Client, error) {
-	connected, err := client.New(addrs, client.WithKey(c.Key), client.WithoutReadYourWrites())
+	connected, err := client.New(addrs, client.WithKey(c.Key), client.WithTLS(c.trust), client.WithoutReadYourWrites())
 	if err == nil {
 		c.clients = append(c.clients, connected)
 	}
