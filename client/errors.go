@@ -75,6 +75,8 @@ type Error struct {
 	Detail string
 	// RetryAfter is how long to wait after [ErrRateLimited].
 	RetryAfter time.Duration
+	// RequestID finds the call in the server's log. It is empty unless a server gave the error.
+	RequestID string
 
 	cause error
 }
@@ -98,5 +100,5 @@ func newError(code problem.Code, detail string, cause error) *Error {
 }
 
 func errorFrom(p *api.Problem) *Error {
-	return &Error{Code: p.GetCode(), Detail: p.GetDetail(), RetryAfter: problem.FromMessage(p).RetryAfter}
+	return &Error{Code: p.GetCode(), Detail: p.GetDetail(), RetryAfter: problem.FromMessage(p).RetryAfter, RequestID: p.GetRequestId()}
 }

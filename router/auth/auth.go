@@ -5,8 +5,8 @@
 //     an admin key for the whole cluster, so nothing is left open by omission.
 //   - A request is judged by keys read from the catalog less than a lease before it
 //     arrived. So once [RevocationWait] has passed, no router accepts a revoked key.
-//   - If no such keys can be had, the request is refused as unavailable. The one
-//     exception is this process's own admin key, asking for the cluster's status.
+//   - If no such keys can be had, the request is refused as unavailable. The exceptions
+//     are this process's own admin key, asking for the cluster's status, and its metrics key.
 //   - Only hashes of secrets are kept, and no error repeats what a client sent as its key.
 package auth
 
@@ -48,9 +48,10 @@ type Catalog interface {
 // Guard stands before one server's operations. It is safe for concurrent use,
 // and does nothing between requests, so it needs no closing.
 type Guard struct {
-	catalog  Catalog
-	keys     *keyCache // nil in open mode
-	adminKey Credential
+	catalog    Catalog
+	keys       *keyCache // nil in open mode
+	adminKey   Credential
+	metricsKey Credential
 }
 
 // Open returns the guard of a server that ignores keys.
@@ -62,6 +63,10 @@ func RequireKeys(catalog Catalog, adminKey string) *Guard {
 	g.keys = newKeyCache(catalog, g.adminKey)
 	return g
 }
+
+// AllowMetrics lets a key read metrics, and do nothing else. The catalog is not asked, so
+// monitoring works before init and without a majority. Call it before the first Check.
+func (g *Guard) AllowMetrics(key string) { g.metricsKey = credentialOf(key) }
 
 // IsOpen reports whether the guard ignores keys.
 func (g *Guard) IsOpen() bool { return g.keys == nil }
@@ -78,7 +83,7 @@ type Grant struct {
 // the lease has run out, the key is not in the cache, or the cluster is not initialized.
 func (g *Guard) Check(ctx context.Context, credential Credential, op Operation, namespace string) (Grant, error) {
 	rule := op.rule()
-	if rule.public {
+	if rule.public || op == Metrics && credential.given && credential == g.metricsKey {
 		return Grant{}, nil
 	}
 	if g.IsOpen() {

@@ -28,6 +28,8 @@ const (
 	Init
 	Status
 	Verify
+	Metrics
+	Profile
 )
 
 type rule struct {
@@ -54,6 +56,8 @@ var rules = [...]rule{
 	ManageKeys:       {doing: "managing keys", role: wire.Key_ADMIN},
 	Init:             {doing: "init", role: wire.Key_ADMIN, clusterWide: true, beforeInit: true},
 	Status:           {doing: "the cluster's status", role: wire.Key_ADMIN, clusterWide: true, beforeInit: true},
+	Metrics:          {doing: "reading metrics", role: wire.Key_READ, clusterWide: true, beforeInit: true},
+	Profile:          {doing: "profiling", role: wire.Key_ADMIN, clusterWide: true, beforeInit: true},
 	Verify:           {doing: "verify", role: wire.Key_ADMIN, clusterWide: true},
 }
 

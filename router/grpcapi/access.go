@@ -68,16 +68,16 @@ func credentialOf(ctx context.Context) auth.Credential {
 
 // admitStream checks every method's key before any of its messages is read.
 func (s *service) admitStream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-	op := operationOfMethod(info.FullMethod)
+	began, op := time.Now(), operationOfMethod(info.FullMethod)
 	_, err := s.check(stream.Context(), op, "")
 	if err == nil {
 		return handle(server, stream)
 	}
-	refusal := problem.From(err)
-	encoded, _ := refusal.Message().MarshalVT() // cannot fail: every field has generated code
+	refusal := record(stream.Context(), s.recorders.ofStream(stream.Context()), began, err)
+	encoded, _ := refusal.MarshalVT() // cannot fail: every field has generated code
 	stream.SetTrailer(metadata.Pairs(problem.Trailer, string(encoded)))
 	code := codes.Unavailable
-	switch refusal.Code {
+	switch problem.Code(refusal.Code) {
 	case problem.Unauthenticated:
 		code = codes.Unauthenticated
 	case problem.Forbidden:

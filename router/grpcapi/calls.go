@@ -2,7 +2,7 @@ package grpcapi
 
 import (
 	"context"
-	"runtime/debug"
+	"time"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/callstream"
@@ -15,44 +15,26 @@ import (
 func (s *service) Calls(stream api.Tagshard_CallsServer) error {
 	session, credential := router.NewSession(), credentialOf(stream.Context())
 	return s.calls.Serve(stream.Context(), stream, func(ctx context.Context, request []byte) []byte {
+		var call api.Call
 		var result api.Result
-		if err := s.guard(func() error { return s.perform(ctx, credential, session, request, &result) }); err != nil {
-			result = api.Result{Problem: err}
+		began := time.Now()
+		err := survive(func() error { return s.perform(ctx, credential, session, request, &call, &result) })
+		if failure := record(ctx, s.recorders.ofCall(&call), began, err); failure != nil {
+			result = api.Result{Problem: failure}
 		}
 		return encode(&result)
 	})
 }
 
-// guard runs an operation, and returns its problem or nil. As with net/http, a
-// panic fails the one request and not the process.
-func (s *service) guard(operation func() error) (failure *api.Problem) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			s.logger.Error("a gRPC request panicked", "cause", cause, "stack", string(debug.Stack()))
-			failure = problem.New(problem.Internal, "the server failed; its log has the cause").Message()
-		}
-	}()
-	err := operation()
-	if err == nil {
-		return nil
-	}
-	known := problem.From(err)
-	if known.Code == problem.Internal {
-		s.logger.Error("a gRPC request failed", "error", err)
-	}
-	return known.Message()
-}
-
-func (s *service) perform(ctx context.Context, credential auth.Credential, session *router.Session, request []byte, result *api.Result) error {
+func (s *service) perform(ctx context.Context, credential auth.Credential, session *router.Session, request []byte, call *api.Call, result *api.Result) error {
 	if len(request) > limits.RequestBodyBytes {
 		return problem.New(problem.TooLarge, "the request is %d bytes; the limit is %d MiB", len(request), limits.RequestBodyBytes>>20)
 	}
 	// The call's strings alias request, which callstream never reuses.
-	var call api.Call
 	if err := call.UnmarshalVTUnsafe(request); err != nil {
 		return problem.New(problem.InvalidRequest, "the request is not a Call message: %v", err)
 	}
-	grant, err := s.access.Check(ctx, credential, operationOfCall(&call), call.Namespace)
+	grant, err := s.access.Check(ctx, credential, operationOfCall(call), call.Namespace)
 	if err != nil {
 		return err
 	}
@@ -63,7 +45,7 @@ func (s *service) perform(ctx context.Context, credential auth.Credential, sessi
 	if call.WroteElsewhere {
 		session.NoteWrite()
 	}
-	return s.dispatch(ctx, grant, caller, &call, result)
+	return s.dispatch(ctx, grant, caller, call, result)
 }
 
 func (s *service) dispatch(ctx context.Context, grant auth.Grant, caller router.Caller, call *api.Call, result *api.Result) (err error) {

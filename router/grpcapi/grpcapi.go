@@ -8,7 +8,6 @@ package grpcapi
 
 import (
 	"context"
-	"log/slog"
 	"net"
 
 	"google.golang.org/grpc"
@@ -17,6 +16,7 @@ import (
 	"github.com/tagshard/tagshard/internal/callstream"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/metrics"
 )
 
 // Server serves one router over gRPC.
@@ -28,15 +28,15 @@ type Server struct {
 // service implements the methods of service.proto.
 type service struct {
 	api.UnimplementedTagshardServer
-	router *router.Router
-	access *auth.Guard
-	calls  *callstream.Server
-	logger *slog.Logger
+	router    *router.Router
+	access    *auth.Guard
+	calls     *callstream.Server
+	recorders recorders
 }
 
-// New returns a server for r. It logs only failures that are not the caller's fault.
-func New(r *router.Router, access *auth.Guard, logger *slog.Logger) *Server {
-	methods := &service{router: r, access: access, calls: callstream.NewServer(), logger: logger}
+// New returns a server for r.
+func New(r *router.Router, access *auth.Guard, requests *metrics.Requests) *Server {
+	methods := &service{router: r, access: access, calls: callstream.NewServer(), recorders: newRecorders(requests)}
 	options := append(callstream.ServerOptions(), grpc.StreamInterceptor(methods.admitStream), grpc.UnaryInterceptor(refuseUnary))
 	s := &Server{grpc: grpc.NewServer(options...), calls: methods.calls}
 	api.RegisterTagshardServer(s.grpc, methods)

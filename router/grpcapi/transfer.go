@@ -22,7 +22,7 @@ func (s *service) Import(stream api.Tagshard_ImportServer) error {
 		return err
 	}
 	var result api.ImportResult
-	result.Problem = s.guard(func() error {
+	result.Problem = s.guard(stream.Context(), func() error {
 		grant, err := s.check(stream.Context(), auth.Import, first.Namespace)
 		if err != nil {
 			return err
@@ -56,7 +56,7 @@ func (r *chunkReader) Read(p []byte) (int, error) {
 }
 
 func (s *service) Export(request *api.ExportRequest, stream api.Tagshard_ExportServer) error {
-	failure := s.guard(func() error {
+	failure := s.guard(stream.Context(), func() error {
 		grant, err := s.check(stream.Context(), auth.Export, request.Namespace)
 		if err != nil {
 			return err

@@ -22,11 +22,12 @@ const (
 
 // problemDocument is an error as RFC 9457 has it.
 type problemDocument struct {
-	Type   string `json:"type"`
-	Title  string `json:"title"`
-	Status int    `json:"status"`
-	Code   string `json:"code" doc:"Stable name of the kind of problem."`
-	Detail string `json:"detail" doc:"The cause, for people to read."`
+	Type      string `json:"type"`
+	Title     string `json:"title"`
+	Status    int    `json:"status"`
+	Code      string `json:"code" doc:"Stable name of the kind of problem."`
+	Detail    string `json:"detail" doc:"The cause, for people to read."`
+	RequestID string `json:"request_id" doc:"Finds the request in the server's log."`
 }
 
 func (c *call) writeJSON(status int, answer any) error {
@@ -45,8 +46,6 @@ func (c *call) writeProblem(err error) {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		// One second is the header's smallest useful value. Elections and queues clear in less.
 		c.w.Header().Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(p.RetryAfter.Seconds())))))
-	case http.StatusInternalServerError:
-		c.logFailure(err)
 	case http.StatusUnauthorized:
 		c.w.Header().Set("WWW-Authenticate", `Bearer realm="tagshard"`)
 	}
@@ -56,7 +55,7 @@ func (c *call) writeProblem(err error) {
 	}
 	// With invalid UTF-8 allowed, strings and an integer always encode.
 	body, _ := json.Marshal(problemDocument{
-		Type: "about:blank", Title: http.StatusText(status), Status: status, Code: string(p.Code), Detail: p.Detail,
+		Type: "about:blank", Title: http.StatusText(status), Status: status, Code: string(p.Code), Detail: p.Detail, RequestID: c.requestID,
 	}, jsontext.AllowInvalidUTF8(true))
 	c.write(status, problemType, body)
 }
@@ -80,13 +79,6 @@ func (c *call) discardBody() {
 	control := http.NewResponseController(c.w)
 	if control.Flush() == nil && control.SetReadDeadline(time.Now().Add(c.deadline)) == nil {
 		_, _ = io.Copy(io.Discard, c.r.Body)
-	}
-}
-
-// logFailure logs err, unless the client has gone and so probably caused it.
-func (c *call) logFailure(err error) {
-	if c.r.Context().Err() == nil {
-		c.logger.Error("request failed", "method", c.r.Method, "path", c.r.URL.Path, "error", err)
 	}
 }
 

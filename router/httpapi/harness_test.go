@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/tagshard/tagshard/router/httpapi"
+	"github.com/tagshard/tagshard/router/metrics"
 	"github.com/tagshard/tagshard/router/routertest"
 )
 
@@ -25,7 +26,7 @@ type client struct {
 }
 
 func newHandler(t testing.TB) http.Handler {
-	return httpapi.New(routertest.New(t), httpapi.Options{Logger: slog.New(slog.DiscardHandler)})
+	return httpapi.New(routertest.New(t), httpapi.Options{Requests: metrics.NewRequests(slog.New(slog.DiscardHandler))})
 }
 
 func newClient(t *testing.T) client {

@@ -21,7 +21,7 @@ type health struct {
 func probeRoute(path, summary string, check func(context.Context) error) route {
 	return route{
 		operation: auth.Public, method: http.MethodGet, path: path, summary: summary, statuses: []int{http.StatusOK},
-		input: reflect.TypeFor[noInput](), output: reflect.TypeFor[health](),
+		input: reflect.TypeFor[noInput](), output: reflect.TypeFor[health](), unrecorded: true,
 		serve: func(c *call) error {
 			ctx, cancel := context.WithTimeout(c.r.Context(), probeTimeout)
 			defer cancel()

@@ -19,6 +19,7 @@ import (
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/metrics"
 )
 
 // The request headers that describe the caller.
@@ -36,8 +37,10 @@ type Options struct {
 	MaxRequests, MaxBufferBytes int64
 	// Deadline bounds every request but import, export and verify. Zero means limits.DefaultDeadline.
 	Deadline time.Duration
-	// Logger gets the failures that are the server's fault. Nil means slog.Default.
-	Logger *slog.Logger
+	// Requests counts and logs the requests. Nil means a record of its own, which logs to slog.Default.
+	Requests *metrics.Requests
+	// Metrics serves /metrics. Nil means no such route.
+	Metrics http.Handler
 	// Draining reports whether the server is about to stop. Nil means never.
 	Draining func() bool
 }
@@ -48,7 +51,7 @@ type server struct {
 	requests *semaphore.Weighted
 	buffers  *semaphore.Weighted
 	deadline time.Duration
-	logger   *slog.Logger
+	unknown  *metrics.Operation
 	draining func() bool
 	mux      mux
 }
@@ -56,20 +59,25 @@ type server struct {
 // New returns the handler of every public HTTP route. Give it requests directly:
 // an http.ServeMux in front would redirect the item ids "." and "..".
 func New(r *router.Router, opts Options) http.Handler {
+	requests := cmp.Or(opts.Requests, metrics.NewRequests(slog.Default()))
 	s := &server{
 		router:   r,
 		access:   cmp.Or(opts.Access, auth.Open(r.KeyCatalog())),
 		requests: semaphore.NewWeighted(cmp.Or(opts.MaxRequests, defaultMaxRequests)),
 		buffers:  semaphore.NewWeighted(cmp.Or(opts.MaxBufferBytes, defaultMaxBufferBytes)),
 		deadline: cmp.Or(opts.Deadline, limits.DefaultDeadline),
-		logger:   cmp.Or(opts.Logger, slog.Default()),
+		unknown:  requests.Operation(metrics.HTTP, metrics.Unknown),
 		draining: opts.Draining,
 	}
 	if s.draining == nil {
 		s.draining = func() bool { return false }
 	}
 	routes := append(s.routes(), s.actionRoutes()...)
-	for _, route := range append(routes, openAPIRoute(routes)) {
+	routes = append(routes, openAPIRoute(routes))
+	for _, route := range append(routes, monitoringRoutes(opts.Metrics)...) {
+		if !route.unrecorded {
+			route.recorder = requests.Operation(metrics.HTTP, route.method+" "+route.path)
+		}
 		s.mux.add(route)
 	}
 	return s
@@ -134,7 +142,7 @@ func (s *server) routes() []route {
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c := &call{w: w, r: r, deadline: s.deadline, logger: s.logger, buffers: s.buffers, caller: router.Caller{
+	c := &call{w: w, r: r, deadline: s.deadline, began: time.Now(), recorder: s.unknown, buffers: s.buffers, caller: router.Caller{
 		Namespace:      r.Header.Get(namespaceHeader),
 		User:           r.Header.Get(userHeader),
 		IdempotencyKey: r.Header.Get(idempotencyKeyHeader),
@@ -143,7 +151,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.draining() {
 		w.Header().Set("Connection", "close")
 	}
-	if err := s.serve(c); err != nil {
+	c.adoptRequestID()
+	err := s.serve(c)
+	if c.record(err); err != nil {
 		c.writeProblem(err)
 	}
 }
@@ -156,6 +166,6 @@ func (s *server) serve(c *call) error {
 	if err != nil {
 		return err
 	}
-	c.lenient = route.lenient
+	c.lenient, c.recorder = route.lenient, route.recorder
 	return s.admit(c, route)
 }

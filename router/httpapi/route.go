@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"context"
-	"log/slog"
 	"net/http"
 	"reflect"
 	"time"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/metrics"
 )
 
 // route is one operation: how to serve it, and what OpenAPI says of it.
@@ -23,6 +23,9 @@ type route struct {
 	statuses []int
 	// lenient ignores unknown fields and parameters, and takes null as absent.
 	lenient bool
+	// unrecorded keeps what monitors ask out of the metrics and the log. Any other route is given a recorder.
+	unrecorded bool
+	recorder   *metrics.Operation
 	// serve writes the answer, or returns an error having written nothing.
 	serve func(*call) error
 }
@@ -32,9 +35,12 @@ type call struct {
 	w        http.ResponseWriter
 	r        *http.Request
 	deadline time.Duration
-	logger   *slog.Logger
 	caller   router.Caller
 	grant    auth.Grant
+	// recorder is nil if the call is not to be recorded, or has been.
+	recorder  *metrics.Operation
+	began     time.Time
+	requestID string
 	// reservedBytes is the call's share of buffers, which all calls draw on.
 	buffers       *semaphore.Weighted
 	reservedBytes int64

@@ -80,7 +80,7 @@ func (s *server) exportItems(c *call) error {
 	}
 	// The 200 has gone out, so the connection is broken instead. The last line is
 	// for proxies that hide the break: it keeps the file from importing cleanly.
-	c.logFailure(err)
+	c.record(err)
 	_, _ = fmt.Fprintf(c.w, "\nthe export is incomplete: %v\n", err)
 	_ = http.NewResponseController(c.w).Flush()
 	panic(http.ErrAbortHandler)

@@ -18,12 +18,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/soheilhy/cmux"
 
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
 	"github.com/tagshard/tagshard/router/grpcapi"
 	"github.com/tagshard/tagshard/router/httpapi"
+	"github.com/tagshard/tagshard/router/metrics"
 )
 
 const (
@@ -41,6 +43,10 @@ type Options struct {
 	RequireKeys bool
 	// AdminKey is the first admin key, or empty.
 	AdminKey string
+	// MetricsKey may read /metrics and nothing else. It may be empty.
+	MetricsKey string
+	// Collectors add to /metrics, as a node's do.
+	Collectors []prometheus.Collector
 	// TLS is from LoadTLS, or nil for plain text.
 	TLS *tls.Config
 }
@@ -61,10 +67,13 @@ func Serve(l net.Listener, r *router.Router, options Options) *Server {
 	access := auth.Open(r.KeyCatalog())
 	if options.RequireKeys {
 		access = auth.RequireKeys(r.KeyCatalog(), options.AdminKey)
+		access.AllowMetrics(options.MetricsKey)
 	}
-	s := &Server{listener: l, grpc: grpcapi.New(r, access, logger), failed: make(chan error, 1)}
+	requests := metrics.NewRequests(logger)
+	scrape := metrics.Handler(logger, append(requests.Collectors(), options.Collectors...))
+	s := &Server{listener: l, grpc: grpcapi.New(r, access, requests), failed: make(chan error, 1)}
 	s.http = &http.Server{
-		Handler:           httpapi.New(r, httpapi.Options{Access: access, Logger: logger, Draining: s.draining.Load}),
+		Handler:           httpapi.New(r, httpapi.Options{Access: access, Requests: requests, Metrics: scrape, Draining: s.draining.Load}),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
