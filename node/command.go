@@ -20,6 +20,8 @@ func (r *replica) command(ctx context.Context, command *wire.Command) (*wire.Rep
 		return r.writeItems(ctx, command.GetWriteItems())
 	case r.shard != nil && command.GetDeliver() != nil:
 		return r.deliver(ctx, command.GetDeliver())
+	case r.shard != nil && command.GetTransact() != nil:
+		return r.transact(ctx, command.GetTransact())
 	default:
 		return r.propose(ctx, command)
 	}

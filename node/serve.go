@@ -154,6 +154,10 @@ func (r *replica) readShard(ctx context.Context, request *wire.Request) (*wire.R
 		return r.shard.ReadItems(op.ReadItems)
 	case *wire.Request_ListItems:
 		return r.shard.ListItems(op.ListItems)
+	case *wire.Request_ReadEntries:
+		return r.shard.ReadEntries(op.ReadEntries)
+	case *wire.Request_ListEntries:
+		return r.shard.ListEntries(op.ListEntries)
 	case *wire.Request_TryItems:
 		return r.shard.TryItems(op.TryItems)
 	case *wire.Request_Flush:

@@ -13,6 +13,7 @@ import (
 	"github.com/tagshard/tagshard/internal/event"
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/shard/entry"
 	"github.com/tagshard/tagshard/shard/item"
 	"github.com/tagshard/tagshard/shard/mark"
 	"github.com/tagshard/tagshard/shard/receipt"
@@ -33,6 +34,7 @@ type Group struct {
 	items    *item.Items
 	stripes  *stripe.Stripes
 	homes    *tag.Homes
+	entries  *entry.Entries
 	outboxes [mark.Hops]*mark.Outbox
 	inboxes  [mark.Hops]*mark.Inbox
 
@@ -46,7 +48,9 @@ func Open(db *rows.DB, id, stripeBits uint32) *Group {
 	g := &Group{Store: store, slots: slot.New(store), keyed: receipt.NewKeyed(store), homes: tag.New(store), stripeBits: stripeBits}
 	g.outboxes = [...]*mark.Outbox{mark.NewOutbox(store, rows.CardOutbox), mark.NewOutbox(store, rows.ChangeOutbox)}
 	g.inboxes = [...]*mark.Inbox{mark.NewInbox(store, rows.CardInbox), mark.NewInbox(store, rows.ChangeInbox)}
-	g.items = item.New(store, g.slots, g.keyed, g.outboxes[mark.Cards], stripeBits)
+	recent := receipt.NewRecent(store)
+	g.entries = entry.New(store, recent, g.keyed)
+	g.items = item.New(store, g.slots, recent, g.keyed, g.outboxes[mark.Cards], stripeBits)
 	g.stripes = stripe.New(store, g.outboxes[mark.Changes], stripeBits)
 	store.Preload(rows.Item)
 	return g
@@ -102,6 +106,8 @@ func (g *Group) apply(index uint64, command *wire.Command) (*wire.Reply, error) 
 			return nil, err
 		}
 		return &wire.Reply{Claim: g.keyed.Claim(op.Claim)}, nil
+	case *wire.Command_Transact:
+		return g.transact(op.Transact)
 	case *wire.Command_Adopt:
 		g.slots.Adopt(place.SetOf(op.Adopt.Slots), op.Adopt.Epoch)
 		return &wire.Reply{}, nil

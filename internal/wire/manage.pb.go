@@ -33,19 +33,22 @@ const (
 	Manage_DELETE_NAMESPACE Manage_Action = 6
 	// Creates the tag with the name, as user, unless there is one. The answer's number is 1 if it did.
 	Manage_CREATE Manage_Action = 7
+	// Starts the job that deletes the links that expired before cutoff_unix_ms.
+	Manage_EXPIRE_LINKS Manage_Action = 10
 )
 
 // Enum value maps for Manage_Action.
 var (
 	Manage_Action_name = map[int32]string{
-		0: "RENAME",
-		1: "DELETE",
-		2: "MERGE",
-		3: "ADD_SYNONYM",
-		4: "REMOVE_SYNONYM",
-		5: "ERASE_USER",
-		6: "DELETE_NAMESPACE",
-		7: "CREATE",
+		0:  "RENAME",
+		1:  "DELETE",
+		2:  "MERGE",
+		3:  "ADD_SYNONYM",
+		4:  "REMOVE_SYNONYM",
+		5:  "ERASE_USER",
+		6:  "DELETE_NAMESPACE",
+		7:  "CREATE",
+		10: "EXPIRE_LINKS",
 	}
 	Manage_Action_value = map[string]int32{
 		"RENAME":           0,
@@ -56,6 +59,7 @@ var (
 		"ERASE_USER":       5,
 		"DELETE_NAMESPACE": 6,
 		"CREATE":           7,
+		"EXPIRE_LINKS":     10,
 	}
 )
 
@@ -92,19 +96,22 @@ const (
 	Job_SWEEP            Job_Kind = 0
 	Job_ERASE_USER       Job_Kind = 1
 	Job_DELETE_NAMESPACE Job_Kind = 2
+	Job_EXPIRE_LINKS     Job_Kind = 10
 )
 
 // Enum value maps for Job_Kind.
 var (
 	Job_Kind_name = map[int32]string{
-		0: "SWEEP",
-		1: "ERASE_USER",
-		2: "DELETE_NAMESPACE",
+		0:  "SWEEP",
+		1:  "ERASE_USER",
+		2:  "DELETE_NAMESPACE",
+		10: "EXPIRE_LINKS",
 	}
 	Job_Kind_value = map[string]int32{
 		"SWEEP":            0,
 		"ERASE_USER":       1,
 		"DELETE_NAMESPACE": 2,
+		"EXPIRE_LINKS":     10,
 	}
 )
 
@@ -200,6 +207,7 @@ type Manage struct {
 	NowUnixMs int64  `protobuf:"varint,9,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
 	// Kept in the receipt, so that a retry gives the first answer.
 	Counts        []uint64 `protobuf:"varint,10,rep,packed,name=counts,proto3" json:"counts,omitempty"`
+	CutoffUnixMs  int64    `protobuf:"varint,40,opt,name=cutoff_unix_ms,json=cutoffUnixMs,proto3" json:"cutoff_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -302,6 +310,13 @@ func (x *Manage) GetCounts() []uint64 {
 		return x.Counts
 	}
 	return nil
+}
+
+func (x *Manage) GetCutoffUnixMs() int64 {
+	if x != nil {
+		return x.CutoffUnixMs
+	}
+	return 0
 }
 
 // Change is an entry of the dictionary's log: the terms that a version changed, as they were before.
@@ -458,8 +473,10 @@ type Job struct {
 	// Why the last attempt stopped. A job is tried until it is done.
 	Error           string `protobuf:"bytes,12,opt,name=error,proto3" json:"error,omitempty"`
 	CreatedAtUnixMs int64  `protobuf:"varint,13,opt,name=created_at_unix_ms,json=createdAtUnixMs,proto3" json:"created_at_unix_ms,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// As in the Manage that started it.
+	CutoffUnixMs  int64 `protobuf:"varint,40,opt,name=cutoff_unix_ms,json=cutoffUnixMs,proto3" json:"cutoff_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -579,6 +596,13 @@ func (x *Job) GetError() string {
 func (x *Job) GetCreatedAtUnixMs() int64 {
 	if x != nil {
 		return x.CreatedAtUnixMs
+	}
+	return 0
+}
+
+func (x *Job) GetCutoffUnixMs() int64 {
+	if x != nil {
+		return x.CutoffUnixMs
 	}
 	return 0
 }
@@ -763,7 +787,7 @@ var File_internal_wire_manage_proto protoreflect.FileDescriptor
 
 const file_internal_wire_manage_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/wire/manage.proto\x12\rtagshard.wire\x1a\x1binternal/wire/catalog.proto\"\xcd\x03\n" +
+	"\x1ainternal/wire/manage.proto\x12\rtagshard.wire\x1a\x1binternal/wire/catalog.proto\"\x85\x04\n" +
 	"\x06Manage\x124\n" +
 	"\x06action\x18\x01 \x01(\x0e2\x1c.tagshard.wire.Manage.ActionR\x06action\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\rR\tnamespace\x12\x15\n" +
@@ -775,7 +799,8 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	"\arequest\x18\b \x01(\fR\arequest\x12\x1e\n" +
 	"\vnow_unix_ms\x18\t \x01(\x03R\tnowUnixMs\x12\x16\n" +
 	"\x06counts\x18\n" +
-	" \x03(\x04R\x06counts\"\x82\x01\n" +
+	" \x03(\x04R\x06counts\x12$\n" +
+	"\x0ecutoff_unix_ms\x18( \x01(\x03R\fcutoffUnixMs\"\x94\x01\n" +
 	"\x06Action\x12\n" +
 	"\n" +
 	"\x06RENAME\x10\x00\x12\n" +
@@ -788,7 +813,9 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	"ERASE_USER\x10\x05\x12\x14\n" +
 	"\x10DELETE_NAMESPACE\x10\x06\x12\n" +
 	"\n" +
-	"\x06CREATE\x10\a\"c\n" +
+	"\x06CREATE\x10\a\x12\x10\n" +
+	"\fEXPIRE_LINKS\x10\n" +
+	"\"c\n" +
 	"\x06Change\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x04R\aversion\x12)\n" +
 	"\x05terms\x18\x02 \x03(\v2\x13.tagshard.wire.TermR\x05terms\x12\x14\n" +
@@ -797,7 +824,7 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	"\x06holder\x18\x01 \x01(\x06R\x06holder\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x12\n" +
 	"\x04wait\x18\x03 \x01(\bR\x04wait\x12\x18\n" +
-	"\arelease\x18\x04 \x01(\bR\arelease\"\x81\x04\n" +
+	"\arelease\x18\x04 \x01(\bR\arelease\"\xb9\x04\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12+\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x17.tagshard.wire.Job.KindR\x04kind\x12.\n" +
@@ -812,12 +839,15 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	" \x01(\x04R\x06cursor\x12\x1a\n" +
 	"\bprogress\x18\v \x01(\x01R\bprogress\x12\x14\n" +
 	"\x05error\x18\f \x01(\tR\x05error\x12+\n" +
-	"\x12created_at_unix_ms\x18\r \x01(\x03R\x0fcreatedAtUnixMs\"7\n" +
+	"\x12created_at_unix_ms\x18\r \x01(\x03R\x0fcreatedAtUnixMs\x12$\n" +
+	"\x0ecutoff_unix_ms\x18( \x01(\x03R\fcutoffUnixMs\"I\n" +
 	"\x04Kind\x12\t\n" +
 	"\x05SWEEP\x10\x00\x12\x0e\n" +
 	"\n" +
 	"ERASE_USER\x10\x01\x12\x14\n" +
-	"\x10DELETE_NAMESPACE\x10\x02\"-\n" +
+	"\x10DELETE_NAMESPACE\x10\x02\x12\x10\n" +
+	"\fEXPIRE_LINKS\x10\n" +
+	"\"-\n" +
 	"\x05State\x12\v\n" +
 	"\aRUNNING\x10\x00\x12\b\n" +
 	"\x04DONE\x10\x01\x12\r\n" +

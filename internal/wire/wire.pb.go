@@ -101,6 +101,7 @@ type Command struct {
 	//	*Command_Adopt
 	//	*Command_Freeze
 	//	*Command_Fence
+	//	*Command_Transact
 	//	*Command_Init
 	//	*Command_CreateTerms
 	//	*Command_TakeOrdinals
@@ -213,6 +214,15 @@ func (x *Command) GetFence() *Fence {
 	return nil
 }
 
+func (x *Command) GetTransact() *Transact {
+	if x != nil {
+		if x, ok := x.Op.(*Command_Transact); ok {
+			return x.Transact
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetInit() *Init {
 	if x != nil {
 		if x, ok := x.Op.(*Command_Init); ok {
@@ -308,6 +318,10 @@ type Command_Fence struct {
 	Fence *Fence `protobuf:"bytes,7,opt,name=fence,proto3,oneof"`
 }
 
+type Command_Transact struct {
+	Transact *Transact `protobuf:"bytes,40,opt,name=transact,proto3,oneof"`
+}
+
 type Command_Init struct {
 	Init *Init `protobuf:"bytes,10,opt,name=init,proto3,oneof"`
 }
@@ -349,6 +363,8 @@ func (*Command_Adopt) isCommand_Op() {}
 func (*Command_Freeze) isCommand_Op() {}
 
 func (*Command_Fence) isCommand_Op() {}
+
+func (*Command_Transact) isCommand_Op() {}
 
 func (*Command_Init) isCommand_Op() {}
 
@@ -427,6 +443,8 @@ type Request struct {
 	//	*Request_Tally
 	//	*Request_Suggest
 	//	*Request_Complete
+	//	*Request_ReadEntries
+	//	*Request_ListEntries
 	//	*Request_Inspect
 	//	*Request_Found
 	//	*Request_DescribeNode
@@ -648,6 +666,24 @@ func (x *Request) GetComplete() *Complete {
 	return nil
 }
 
+func (x *Request) GetReadEntries() *ReadEntries {
+	if x != nil {
+		if x, ok := x.Op.(*Request_ReadEntries); ok {
+			return x.ReadEntries
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetListEntries() *ListEntries {
+	if x != nil {
+		if x, ok := x.Op.(*Request_ListEntries); ok {
+			return x.ListEntries
+		}
+	}
+	return nil
+}
+
 func (x *Request) GetInspect() *Inspect {
 	if x != nil {
 		if x, ok := x.Op.(*Request_Inspect); ok {
@@ -753,6 +789,14 @@ type Request_Complete struct {
 	Complete *Complete `protobuf:"bytes,33,opt,name=complete,proto3,oneof"`
 }
 
+type Request_ReadEntries struct {
+	ReadEntries *ReadEntries `protobuf:"bytes,40,opt,name=read_entries,json=readEntries,proto3,oneof"`
+}
+
+type Request_ListEntries struct {
+	ListEntries *ListEntries `protobuf:"bytes,41,opt,name=list_entries,json=listEntries,proto3,oneof"`
+}
+
 type Request_Inspect struct {
 	// The rest are answered by the node that is asked, leader or not.
 	Inspect *Inspect `protobuf:"bytes,20,opt,name=inspect,proto3,oneof"`
@@ -803,6 +847,10 @@ func (*Request_Suggest) isRequest_Op() {}
 
 func (*Request_Complete) isRequest_Op() {}
 
+func (*Request_ReadEntries) isRequest_Op() {}
+
+func (*Request_ListEntries) isRequest_Op() {}
+
 func (*Request_Inspect) isRequest_Op() {}
 
 func (*Request_Found) isRequest_Op() {}
@@ -838,6 +886,7 @@ type Reply struct {
 	Tallies       *Tallies     `protobuf:"bytes,16,opt,name=tallies,proto3" json:"tallies,omitempty"`
 	Suggestions   *Suggestions `protobuf:"bytes,17,opt,name=suggestions,proto3" json:"suggestions,omitempty"`
 	Completions   *Completions `protobuf:"bytes,18,opt,name=completions,proto3" json:"completions,omitempty"`
+	Entries       *Entries     `protobuf:"bytes,40,opt,name=entries,proto3" json:"entries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -998,6 +1047,13 @@ func (x *Reply) GetCompletions() *Completions {
 	return nil
 }
 
+func (x *Reply) GetEntries() *Entries {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
 // Leadership is a leader's view of its group.
 type Leadership struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1126,7 +1182,7 @@ var File_internal_wire_wire_proto protoreflect.FileDescriptor
 
 const file_internal_wire_wire_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/wire/wire.proto\x12\rtagshard.wire\x1a\x16internal/api/api.proto\x1a\x1binternal/wire/catalog.proto\x1a\x1cinternal/wire/complete.proto\x1a\x18internal/wire/keys.proto\x1a\x1ainternal/wire/manage.proto\x1a\x19internal/wire/shard.proto\x1a\x1binternal/wire/suggest.proto\x1a\x19internal/wire/tally.proto\x1a\x1ainternal/wire/verify.proto\"\x94\x06\n" +
+	"\x18internal/wire/wire.proto\x12\rtagshard.wire\x1a\x16internal/api/api.proto\x1a\x1binternal/wire/catalog.proto\x1a\x1cinternal/wire/complete.proto\x1a\x19internal/wire/entry.proto\x1a\x18internal/wire/keys.proto\x1a\x1ainternal/wire/manage.proto\x1a\x19internal/wire/shard.proto\x1a\x1binternal/wire/suggest.proto\x1a\x19internal/wire/tally.proto\x1a\x1ainternal/wire/verify.proto\"\xcb\x06\n" +
 	"\aCommand\x12<\n" +
 	"\vwrite_items\x18\x01 \x01(\v2\x19.tagshard.wire.WriteItemsH\x00R\n" +
 	"writeItems\x122\n" +
@@ -1135,7 +1191,8 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x05claim\x18\x04 \x01(\v2\x14.tagshard.wire.ClaimH\x00R\x05claim\x12,\n" +
 	"\x05adopt\x18\x05 \x01(\v2\x14.tagshard.wire.AdoptH\x00R\x05adopt\x12/\n" +
 	"\x06freeze\x18\x06 \x01(\v2\x15.tagshard.wire.FreezeH\x00R\x06freeze\x12,\n" +
-	"\x05fence\x18\a \x01(\v2\x14.tagshard.wire.FenceH\x00R\x05fence\x12)\n" +
+	"\x05fence\x18\a \x01(\v2\x14.tagshard.wire.FenceH\x00R\x05fence\x125\n" +
+	"\btransact\x18( \x01(\v2\x17.tagshard.wire.TransactH\x00R\btransact\x12)\n" +
 	"\x04init\x18\n" +
 	" \x01(\v2\x13.tagshard.wire.InitH\x00R\x04init\x12?\n" +
 	"\fcreate_terms\x18\v \x01(\v2\x1a.tagshard.wire.CreateTermsH\x00R\vcreateTerms\x12B\n" +
@@ -1148,7 +1205,8 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\vclean_terms\x18\x10 \x01(\v2\x19.tagshard.wire.CleanTermsH\x00R\n" +
 	"cleanTermsB\x04\n" +
 	"\x02op\"\a\n" +
-	"\x05Empty\"\xac\t\n" +
+	"\x05Empty\"\xae\n" +
+	"\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\rR\x05group\x12\x1b\n" +
 	"\tmin_index\x18\x02 \x01(\x04R\bminIndex\x122\n" +
@@ -1175,11 +1233,13 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"list_items\x18\x1e \x01(\v2\x18.tagshard.wire.ListItemsH\x00R\tlistItems\x12,\n" +
 	"\x05tally\x18\x1f \x01(\v2\x14.tagshard.wire.TallyH\x00R\x05tally\x122\n" +
 	"\asuggest\x18  \x01(\v2\x16.tagshard.wire.SuggestH\x00R\asuggest\x125\n" +
-	"\bcomplete\x18! \x01(\v2\x17.tagshard.wire.CompleteH\x00R\bcomplete\x122\n" +
+	"\bcomplete\x18! \x01(\v2\x17.tagshard.wire.CompleteH\x00R\bcomplete\x12?\n" +
+	"\fread_entries\x18( \x01(\v2\x1a.tagshard.wire.ReadEntriesH\x00R\vreadEntries\x12?\n" +
+	"\flist_entries\x18) \x01(\v2\x1a.tagshard.wire.ListEntriesH\x00R\vlistEntries\x122\n" +
 	"\ainspect\x18\x14 \x01(\v2\x16.tagshard.wire.InspectH\x00R\ainspect\x12-\n" +
 	"\x05found\x18\x15 \x01(\v2\x15.tagshard.wire.LayoutH\x00R\x05found\x12;\n" +
 	"\rdescribe_node\x18\x16 \x01(\v2\x14.tagshard.wire.EmptyH\x00R\fdescribeNodeB\x04\n" +
-	"\x02op\"\xa2\x06\n" +
+	"\x02op\"\xd4\x06\n" +
 	"\x05Reply\x12/\n" +
 	"\x05edits\x18\x01 \x03(\v2\x19.tagshard.wire.EditResultR\x05edits\x12\x12\n" +
 	"\x04rows\x18\x02 \x03(\fR\x04rows\x12\x18\n" +
@@ -1201,7 +1261,8 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\aproblem\x18\x0f \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x120\n" +
 	"\atallies\x18\x10 \x01(\v2\x16.tagshard.wire.TalliesR\atallies\x12<\n" +
 	"\vsuggestions\x18\x11 \x01(\v2\x1a.tagshard.wire.SuggestionsR\vsuggestions\x12<\n" +
-	"\vcompletions\x18\x12 \x01(\v2\x1a.tagshard.wire.CompletionsR\vcompletions\"P\n" +
+	"\vcompletions\x18\x12 \x01(\v2\x1a.tagshard.wire.CompletionsR\vcompletions\x120\n" +
+	"\aentries\x18( \x01(\v2\x16.tagshard.wire.EntriesR\aentries\"P\n" +
 	"\n" +
 	"Leadership\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\rR\x05group\x12\x12\n" +
@@ -1251,37 +1312,41 @@ var file_internal_wire_wire_proto_goTypes = []any{
 	(*Adopt)(nil),         // 11: tagshard.wire.Adopt
 	(*Freeze)(nil),        // 12: tagshard.wire.Freeze
 	(*Fence)(nil),         // 13: tagshard.wire.Fence
-	(*Init)(nil),          // 14: tagshard.wire.Init
-	(*CreateTerms)(nil),   // 15: tagshard.wire.CreateTerms
-	(*TakeOrdinals)(nil),  // 16: tagshard.wire.TakeOrdinals
-	(*ChangeKeys)(nil),    // 17: tagshard.wire.ChangeKeys
-	(*Manage)(nil),        // 18: tagshard.wire.Manage
-	(*UpdateJob)(nil),     // 19: tagshard.wire.UpdateJob
-	(*CleanTerms)(nil),    // 20: tagshard.wire.CleanTerms
-	(*ReadItems)(nil),     // 21: tagshard.wire.ReadItems
-	(*Flush)(nil),         // 22: tagshard.wire.Flush
-	(*ReadHomes)(nil),     // 23: tagshard.wire.ReadHomes
-	(*SearchStripes)(nil), // 24: tagshard.wire.SearchStripes
-	(*FindTerms)(nil),     // 25: tagshard.wire.FindTerms
-	(*ListTags)(nil),      // 26: tagshard.wire.ListTags
-	(*Poll)(nil),          // 27: tagshard.wire.Poll
-	(*ReadJobs)(nil),      // 28: tagshard.wire.ReadJobs
-	(*ListItems)(nil),     // 29: tagshard.wire.ListItems
-	(*Tally)(nil),         // 30: tagshard.wire.Tally
-	(*Suggest)(nil),       // 31: tagshard.wire.Suggest
-	(*Complete)(nil),      // 32: tagshard.wire.Complete
-	(*Inspect)(nil),       // 33: tagshard.wire.Inspect
-	(*Layout)(nil),        // 34: tagshard.wire.Layout
-	(*EditResult)(nil),    // 35: tagshard.wire.EditResult
-	(*Term)(nil),          // 36: tagshard.wire.Term
-	(*Keys)(nil),          // 37: tagshard.wire.Keys
-	(*Inspection)(nil),    // 38: tagshard.wire.Inspection
-	(*Change)(nil),        // 39: tagshard.wire.Change
-	(*Job)(nil),           // 40: tagshard.wire.Job
-	(*api.Problem)(nil),   // 41: tagshard.v1.Problem
-	(*Tallies)(nil),       // 42: tagshard.wire.Tallies
-	(*Suggestions)(nil),   // 43: tagshard.wire.Suggestions
-	(*Completions)(nil),   // 44: tagshard.wire.Completions
+	(*Transact)(nil),      // 14: tagshard.wire.Transact
+	(*Init)(nil),          // 15: tagshard.wire.Init
+	(*CreateTerms)(nil),   // 16: tagshard.wire.CreateTerms
+	(*TakeOrdinals)(nil),  // 17: tagshard.wire.TakeOrdinals
+	(*ChangeKeys)(nil),    // 18: tagshard.wire.ChangeKeys
+	(*Manage)(nil),        // 19: tagshard.wire.Manage
+	(*UpdateJob)(nil),     // 20: tagshard.wire.UpdateJob
+	(*CleanTerms)(nil),    // 21: tagshard.wire.CleanTerms
+	(*ReadItems)(nil),     // 22: tagshard.wire.ReadItems
+	(*Flush)(nil),         // 23: tagshard.wire.Flush
+	(*ReadHomes)(nil),     // 24: tagshard.wire.ReadHomes
+	(*SearchStripes)(nil), // 25: tagshard.wire.SearchStripes
+	(*FindTerms)(nil),     // 26: tagshard.wire.FindTerms
+	(*ListTags)(nil),      // 27: tagshard.wire.ListTags
+	(*Poll)(nil),          // 28: tagshard.wire.Poll
+	(*ReadJobs)(nil),      // 29: tagshard.wire.ReadJobs
+	(*ListItems)(nil),     // 30: tagshard.wire.ListItems
+	(*Tally)(nil),         // 31: tagshard.wire.Tally
+	(*Suggest)(nil),       // 32: tagshard.wire.Suggest
+	(*Complete)(nil),      // 33: tagshard.wire.Complete
+	(*ReadEntries)(nil),   // 34: tagshard.wire.ReadEntries
+	(*ListEntries)(nil),   // 35: tagshard.wire.ListEntries
+	(*Inspect)(nil),       // 36: tagshard.wire.Inspect
+	(*Layout)(nil),        // 37: tagshard.wire.Layout
+	(*EditResult)(nil),    // 38: tagshard.wire.EditResult
+	(*Term)(nil),          // 39: tagshard.wire.Term
+	(*Keys)(nil),          // 40: tagshard.wire.Keys
+	(*Inspection)(nil),    // 41: tagshard.wire.Inspection
+	(*Change)(nil),        // 42: tagshard.wire.Change
+	(*Job)(nil),           // 43: tagshard.wire.Job
+	(*api.Problem)(nil),   // 44: tagshard.v1.Problem
+	(*Tallies)(nil),       // 45: tagshard.wire.Tallies
+	(*Suggestions)(nil),   // 46: tagshard.wire.Suggestions
+	(*Completions)(nil),   // 47: tagshard.wire.Completions
+	(*Entries)(nil),       // 48: tagshard.wire.Entries
 }
 var file_internal_wire_wire_proto_depIdxs = []int32{
 	7,  // 0: tagshard.wire.Command.write_items:type_name -> tagshard.wire.WriteItems
@@ -1291,52 +1356,56 @@ var file_internal_wire_wire_proto_depIdxs = []int32{
 	11, // 4: tagshard.wire.Command.adopt:type_name -> tagshard.wire.Adopt
 	12, // 5: tagshard.wire.Command.freeze:type_name -> tagshard.wire.Freeze
 	13, // 6: tagshard.wire.Command.fence:type_name -> tagshard.wire.Fence
-	14, // 7: tagshard.wire.Command.init:type_name -> tagshard.wire.Init
-	15, // 8: tagshard.wire.Command.create_terms:type_name -> tagshard.wire.CreateTerms
-	16, // 9: tagshard.wire.Command.take_ordinals:type_name -> tagshard.wire.TakeOrdinals
-	17, // 10: tagshard.wire.Command.change_keys:type_name -> tagshard.wire.ChangeKeys
-	18, // 11: tagshard.wire.Command.manage:type_name -> tagshard.wire.Manage
-	19, // 12: tagshard.wire.Command.update_job:type_name -> tagshard.wire.UpdateJob
-	20, // 13: tagshard.wire.Command.clean_terms:type_name -> tagshard.wire.CleanTerms
-	1,  // 14: tagshard.wire.Request.command:type_name -> tagshard.wire.Command
-	21, // 15: tagshard.wire.Request.read_items:type_name -> tagshard.wire.ReadItems
-	7,  // 16: tagshard.wire.Request.try_items:type_name -> tagshard.wire.WriteItems
-	22, // 17: tagshard.wire.Request.flush:type_name -> tagshard.wire.Flush
-	2,  // 18: tagshard.wire.Request.barrier:type_name -> tagshard.wire.Empty
-	23, // 19: tagshard.wire.Request.read_homes:type_name -> tagshard.wire.ReadHomes
-	24, // 20: tagshard.wire.Request.search_stripes:type_name -> tagshard.wire.SearchStripes
-	2,  // 21: tagshard.wire.Request.read_layout:type_name -> tagshard.wire.Empty
-	25, // 22: tagshard.wire.Request.find_terms:type_name -> tagshard.wire.FindTerms
-	26, // 23: tagshard.wire.Request.list_tags:type_name -> tagshard.wire.ListTags
-	2,  // 24: tagshard.wire.Request.read_keys:type_name -> tagshard.wire.Empty
-	27, // 25: tagshard.wire.Request.poll:type_name -> tagshard.wire.Poll
-	28, // 26: tagshard.wire.Request.read_jobs:type_name -> tagshard.wire.ReadJobs
-	29, // 27: tagshard.wire.Request.list_items:type_name -> tagshard.wire.ListItems
-	30, // 28: tagshard.wire.Request.tally:type_name -> tagshard.wire.Tally
-	31, // 29: tagshard.wire.Request.suggest:type_name -> tagshard.wire.Suggest
-	32, // 30: tagshard.wire.Request.complete:type_name -> tagshard.wire.Complete
-	33, // 31: tagshard.wire.Request.inspect:type_name -> tagshard.wire.Inspect
-	34, // 32: tagshard.wire.Request.found:type_name -> tagshard.wire.Layout
-	2,  // 33: tagshard.wire.Request.describe_node:type_name -> tagshard.wire.Empty
-	35, // 34: tagshard.wire.Reply.edits:type_name -> tagshard.wire.EditResult
-	36, // 35: tagshard.wire.Reply.terms:type_name -> tagshard.wire.Term
-	34, // 36: tagshard.wire.Reply.layout:type_name -> tagshard.wire.Layout
-	10, // 37: tagshard.wire.Reply.claim:type_name -> tagshard.wire.Claim
-	37, // 38: tagshard.wire.Reply.keys:type_name -> tagshard.wire.Keys
-	38, // 39: tagshard.wire.Reply.inspection:type_name -> tagshard.wire.Inspection
-	5,  // 40: tagshard.wire.Reply.led:type_name -> tagshard.wire.Leadership
-	39, // 41: tagshard.wire.Reply.changes:type_name -> tagshard.wire.Change
-	40, // 42: tagshard.wire.Reply.jobs:type_name -> tagshard.wire.Job
-	41, // 43: tagshard.wire.Reply.problem:type_name -> tagshard.v1.Problem
-	42, // 44: tagshard.wire.Reply.tallies:type_name -> tagshard.wire.Tallies
-	43, // 45: tagshard.wire.Reply.suggestions:type_name -> tagshard.wire.Suggestions
-	44, // 46: tagshard.wire.Reply.completions:type_name -> tagshard.wire.Completions
-	0,  // 47: tagshard.wire.Refusal.reason:type_name -> tagshard.wire.Refusal.Reason
-	48, // [48:48] is the sub-list for method output_type
-	48, // [48:48] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	14, // 7: tagshard.wire.Command.transact:type_name -> tagshard.wire.Transact
+	15, // 8: tagshard.wire.Command.init:type_name -> tagshard.wire.Init
+	16, // 9: tagshard.wire.Command.create_terms:type_name -> tagshard.wire.CreateTerms
+	17, // 10: tagshard.wire.Command.take_ordinals:type_name -> tagshard.wire.TakeOrdinals
+	18, // 11: tagshard.wire.Command.change_keys:type_name -> tagshard.wire.ChangeKeys
+	19, // 12: tagshard.wire.Command.manage:type_name -> tagshard.wire.Manage
+	20, // 13: tagshard.wire.Command.update_job:type_name -> tagshard.wire.UpdateJob
+	21, // 14: tagshard.wire.Command.clean_terms:type_name -> tagshard.wire.CleanTerms
+	1,  // 15: tagshard.wire.Request.command:type_name -> tagshard.wire.Command
+	22, // 16: tagshard.wire.Request.read_items:type_name -> tagshard.wire.ReadItems
+	7,  // 17: tagshard.wire.Request.try_items:type_name -> tagshard.wire.WriteItems
+	23, // 18: tagshard.wire.Request.flush:type_name -> tagshard.wire.Flush
+	2,  // 19: tagshard.wire.Request.barrier:type_name -> tagshard.wire.Empty
+	24, // 20: tagshard.wire.Request.read_homes:type_name -> tagshard.wire.ReadHomes
+	25, // 21: tagshard.wire.Request.search_stripes:type_name -> tagshard.wire.SearchStripes
+	2,  // 22: tagshard.wire.Request.read_layout:type_name -> tagshard.wire.Empty
+	26, // 23: tagshard.wire.Request.find_terms:type_name -> tagshard.wire.FindTerms
+	27, // 24: tagshard.wire.Request.list_tags:type_name -> tagshard.wire.ListTags
+	2,  // 25: tagshard.wire.Request.read_keys:type_name -> tagshard.wire.Empty
+	28, // 26: tagshard.wire.Request.poll:type_name -> tagshard.wire.Poll
+	29, // 27: tagshard.wire.Request.read_jobs:type_name -> tagshard.wire.ReadJobs
+	30, // 28: tagshard.wire.Request.list_items:type_name -> tagshard.wire.ListItems
+	31, // 29: tagshard.wire.Request.tally:type_name -> tagshard.wire.Tally
+	32, // 30: tagshard.wire.Request.suggest:type_name -> tagshard.wire.Suggest
+	33, // 31: tagshard.wire.Request.complete:type_name -> tagshard.wire.Complete
+	34, // 32: tagshard.wire.Request.read_entries:type_name -> tagshard.wire.ReadEntries
+	35, // 33: tagshard.wire.Request.list_entries:type_name -> tagshard.wire.ListEntries
+	36, // 34: tagshard.wire.Request.inspect:type_name -> tagshard.wire.Inspect
+	37, // 35: tagshard.wire.Request.found:type_name -> tagshard.wire.Layout
+	2,  // 36: tagshard.wire.Request.describe_node:type_name -> tagshard.wire.Empty
+	38, // 37: tagshard.wire.Reply.edits:type_name -> tagshard.wire.EditResult
+	39, // 38: tagshard.wire.Reply.terms:type_name -> tagshard.wire.Term
+	37, // 39: tagshard.wire.Reply.layout:type_name -> tagshard.wire.Layout
+	10, // 40: tagshard.wire.Reply.claim:type_name -> tagshard.wire.Claim
+	40, // 41: tagshard.wire.Reply.keys:type_name -> tagshard.wire.Keys
+	41, // 42: tagshard.wire.Reply.inspection:type_name -> tagshard.wire.Inspection
+	5,  // 43: tagshard.wire.Reply.led:type_name -> tagshard.wire.Leadership
+	42, // 44: tagshard.wire.Reply.changes:type_name -> tagshard.wire.Change
+	43, // 45: tagshard.wire.Reply.jobs:type_name -> tagshard.wire.Job
+	44, // 46: tagshard.wire.Reply.problem:type_name -> tagshard.v1.Problem
+	45, // 47: tagshard.wire.Reply.tallies:type_name -> tagshard.wire.Tallies
+	46, // 48: tagshard.wire.Reply.suggestions:type_name -> tagshard.wire.Suggestions
+	47, // 49: tagshard.wire.Reply.completions:type_name -> tagshard.wire.Completions
+	48, // 50: tagshard.wire.Reply.entries:type_name -> tagshard.wire.Entries
+	0,  // 51: tagshard.wire.Refusal.reason:type_name -> tagshard.wire.Refusal.Reason
+	52, // [52:52] is the sub-list for method output_type
+	52, // [52:52] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_wire_proto_init() }
@@ -1346,6 +1415,7 @@ func file_internal_wire_wire_proto_init() {
 	}
 	file_internal_wire_catalog_proto_init()
 	file_internal_wire_complete_proto_init()
+	file_internal_wire_entry_proto_init()
 	file_internal_wire_keys_proto_init()
 	file_internal_wire_manage_proto_init()
 	file_internal_wire_shard_proto_init()
@@ -1360,6 +1430,7 @@ func file_internal_wire_wire_proto_init() {
 		(*Command_Adopt)(nil),
 		(*Command_Freeze)(nil),
 		(*Command_Fence)(nil),
+		(*Command_Transact)(nil),
 		(*Command_Init)(nil),
 		(*Command_CreateTerms)(nil),
 		(*Command_TakeOrdinals)(nil),
@@ -1387,6 +1458,8 @@ func file_internal_wire_wire_proto_init() {
 		(*Request_Tally)(nil),
 		(*Request_Suggest)(nil),
 		(*Request_Complete)(nil),
+		(*Request_ReadEntries)(nil),
+		(*Request_ListEntries)(nil),
 		(*Request_Inspect)(nil),
 		(*Request_Found)(nil),
 		(*Request_DescribeNode)(nil),

@@ -79,6 +79,10 @@ func (c *Catalog) withCreators(from reader, reply *wire.Reply) *wire.Reply {
 
 // apply returns the tag as it is afterwards, and the job to start. It changes nothing if it refuses.
 func (r *revision) apply(manage *wire.Manage) (tag *wire.Term, job *wire.Job, err error) {
+	if manage.Action == wire.Manage_EXPIRE_LINKS { // a job of the whole cluster
+		job = &wire.Job{Kind: wire.Job_EXPIRE_LINKS, CutoffUnixMs: manage.CutoffUnixMs, CreatedAtUnixMs: manage.NowUnixMs}
+		return nil, job, r.checkRoomForJob(r.batch)
+	}
 	namespace := r.termRow(r.batch, manage.Namespace)
 	if namespace.Kind != wire.Term_NAMESPACE {
 		return nil, nil, problem.New(problem.NotFound, "the namespace does not exist")

@@ -35,12 +35,12 @@ type Items struct {
 }
 
 // New adds the item tables to a store.
-func New(store *rows.Store, slots *slot.Slots, keyed *receipt.Keyed, cards *mark.Outbox, stripeBits uint32) *Items {
+func New(store *rows.Store, slots *slot.Slots, recent *receipt.Recent, keyed *receipt.Keyed, cards *mark.Outbox, stripeBits uint32) *Items {
 	return &Items{
 		records: rows.NewTable(store, rows.RawFormat(func(dst []byte, k key) []byte {
 			return append(rows.AppendKey(dst, place.Item(k.namespace, k.id), rows.Item, k.namespace), k.id...)
 		})),
-		slots: slots, recent: receipt.NewRecent(store), keyed: keyed, cards: cards, stripeBits: stripeBits,
+		slots: slots, recent: recent, keyed: keyed, cards: cards, stripeBits: stripeBits,
 	}
 }
 

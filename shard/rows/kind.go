@@ -28,12 +28,13 @@ const (
 	ChangeOutbox
 	ChangeInbox
 	Home
+	Entry
 )
 
 var kindNames = map[Kind]string{
 	Ownership: "ownership", Item: "item records", RecentReceipts: "recent receipts", KeyedReceipt: "idempotency keys",
 	OldestKeyedDay: "expiry of idempotency keys", CardOutbox: "outbox of cards", CardInbox: "inbox of cards", CardPage: "cards",
-	Postings: "postings", ChangeOutbox: "outbox of changes", ChangeInbox: "inbox of changes", Home: "homes",
+	Postings: "postings", ChangeOutbox: "outbox of changes", ChangeInbox: "inbox of changes", Home: "homes", Entry: "entries",
 }
 
 // NameKey says in words which slot and kind a key starts with.
