@@ -72,10 +72,7 @@ func segmentMatches(pattern, segment string) bool {
 func (r resource) find(c *call, segments []string) (found *route, err error) {
 	found, ok := r.methods[c.r.Method]
 	if !ok {
-		allowed := strings.Join(slices.Sorted(maps.Keys(r.methods)), ", ")
-		c.w.Header().Set("Allow", allowed)
-		return nil, problem.New(problem.MethodNotAllowed, "%s takes %s, not %s",
-			strings.Join(r.segments, "/"), allowed, excerpt.Quote(c.r.Method))
+		return nil, c.refuseMethod(strings.Join(r.segments, "/"), slices.Sorted(maps.Keys(r.methods))...)
 	}
 	for i, pattern := range r.segments {
 		switch {
@@ -91,6 +88,12 @@ func (r resource) find(c *call, segments []string) (found *route, err error) {
 		}
 	}
 	return found, nil
+}
+
+func (c *call) refuseMethod(path string, methods ...string) error {
+	allowed := strings.Join(methods, ", ")
+	c.w.Header().Set("Allow", allowed)
+	return problem.New(problem.MethodNotAllowed, "%s takes %s, not %s", path, allowed, excerpt.Quote(c.r.Method))
 }
 
 // escapeSegment also escapes "." and "..", which clients would resolve away.
