@@ -25,6 +25,9 @@ func serveConsole(c *call) error {
 	if c.r.Method != http.MethodGet && c.r.Method != http.MethodHead {
 		return c.refuseMethod(console.Path, http.MethodGet, http.MethodHead)
 	}
+	// A file is no operation, and a cache must not hand one request's id to the next.
+	c.recorder = nil
+	c.w.Header().Del(requestIDHeader)
 	file.ServeHTTP(c.w, c.r)
 	return nil
 }

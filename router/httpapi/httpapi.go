@@ -159,6 +159,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *server) serve(c *call) error {
+	if isConsole(c.r.URL.Path) {
+		return serveConsole(c)
+	}
 	if err := guard(c.r, s.access.IsOpen()); err != nil {
 		return err
 	}
