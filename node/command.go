@@ -22,6 +22,8 @@ func (r *replica) command(ctx context.Context, command *wire.Command) (*wire.Rep
 		return r.deliver(ctx, command.GetDeliver())
 	case r.shard != nil && command.GetTransact() != nil:
 		return r.transact(ctx, command.GetTransact())
+	case r.shard != nil && command.GetRestoreSlot() != nil:
+		return r.restoreSlot(ctx, command)
 	default:
 		return r.propose(ctx, command)
 	}

@@ -92,6 +92,7 @@ func (n *Node) poll(ctx context.Context, r *replica, poll *wire.Poll) (*wire.Rep
 	}
 	reply := &wire.Reply{}
 	reply.Changes, reply.DictionaryVersion, _ = n.catalog.ChangesSince(poll.Version)
+	reply.Restoration = n.catalog.Restoration()
 	return reply, nil
 }
 

@@ -56,6 +56,7 @@ type Node struct {
 
 	completer completer
 	leases    leases
+	backups   backupViews
 
 	network *raftlog.Network // nil for a lone node
 

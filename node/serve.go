@@ -41,6 +41,8 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 			return r.command(ctx, request.GetCommand())
 		case request.GetPoll() != nil && r.shard == nil:
 			return n.poll(ctx, r, request.GetPoll())
+		case request.GetReadBackup() != nil:
+			return n.readBackup(ctx, r, request.GetReadBackup())
 		case request.GetTally() != nil:
 			return r.tally(ctx, request)
 		case request.GetSuggest() != nil:

@@ -76,7 +76,7 @@ func (s *suggestion) fill(ctx context.Context) error {
 		Period: "all", Limit: int64(min(s.limit+len(s.given), limits.PageSize)), Scopes: s.request.Scopes, Freshness: s.request.Freshness,
 	})
 	for _, tag := range popular.GetTags() {
-		if !slices.Contains(s.given, term.Number(s.cluster.Known().Cluster, tag.Id)) {
+		if !slices.Contains(s.given, term.Number(s.terms.IDSeed(), tag.Id)) {
 			s.choose(tag.Id, tag.Name, 0)
 		}
 	}

@@ -56,7 +56,7 @@ func (r *Router) findTag(ctx context.Context, caller Caller, id string) (*dictio
 }
 
 func (r *Router) tagWithID(ctx context.Context, namespace uint32, id string) (*dictionary.Entry, error) {
-	found, err := r.terms.Numbered(ctx, []uint32{term.Number(r.cluster.Known().GetCluster(), id)})
+	found, err := r.terms.Numbered(ctx, []uint32{term.Number(r.terms.IDSeed(), id)})
 	if err != nil {
 		return nil, err
 	}

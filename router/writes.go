@@ -39,7 +39,7 @@ func (r *Router) WriteItem(ctx context.Context, caller Caller, write *api.ItemWr
 	if len(added) > 0 && added[0] != nil {
 		result.Added = &added[0].Ref
 	} else if c.applied() && len(c.add) > 0 { // the tag has been deleted since
-		result.Added = &api.TagRef{Id: term.ID(r.cluster.Known().Cluster, uint32(c.result.Found)), Name: c.add[0].Display}
+		result.Added = &api.TagRef{Id: term.ID(r.terms.IDSeed(), uint32(c.result.Found)), Name: c.add[0].Display}
 	}
 	return result, nil
 }

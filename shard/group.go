@@ -64,7 +64,7 @@ func (g *Group) Apply(index uint64, commands [][]byte) []any {
 	g.Change(index, entryBytes, func() {
 		for i, command := range decoded {
 			results[i] = wire.Result(g.apply(index, command))
-			marked = marked || command.GetWriteItems() != nil || len(command.GetDeliver().GetCards()) > 0
+			marked = marked || command.GetWriteItems() != nil || command.GetRestoreSlot() != nil || len(command.GetDeliver().GetCards()) > 0
 		}
 		g.measureBacklog()
 	})
@@ -108,6 +108,8 @@ func (g *Group) apply(index uint64, command *wire.Command) (*wire.Reply, error) 
 		return &wire.Reply{Claim: g.keyed.Claim(op.Claim)}, nil
 	case *wire.Command_Transact:
 		return g.transact(op.Transact)
+	case *wire.Command_RestoreSlot:
+		return &wire.Reply{}, g.restoreSlot(op.RestoreSlot)
 	case *wire.Command_Adopt:
 		g.slots.Adopt(place.SetOf(op.Adopt.Slots), op.Adopt.Epoch)
 		return &wire.Reply{}, nil

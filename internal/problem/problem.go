@@ -21,6 +21,7 @@ const (
 	InvalidQuery         Code = "invalid_query"
 	InvalidPage          Code = "invalid_page"
 	InvalidToken         Code = "invalid_token"
+	InvalidBackup        Code = "invalid_backup"
 	LimitExceeded        Code = "limit_exceeded"
 	IdempotencyKeyReused Code = "idempotency_key_reused"
 	Unauthenticated      Code = "unauthenticated"
@@ -32,6 +33,7 @@ const (
 	KeyExists            Code = "key_exists"
 	NameInUse            Code = "name_in_use"
 	NotCancellable       Code = "not_cancellable"
+	NotEmpty             Code = "not_empty"
 	RateLimited          Code = "rate_limited"
 	TooLarge             Code = "too_large"
 	Overloaded           Code = "overloaded"
@@ -44,7 +46,7 @@ const (
 // Status returns the code's HTTP status.
 func (c Code) Status() int {
 	switch c {
-	case InvalidRequest, InvalidTagName, InvalidQuery, InvalidPage, InvalidToken, LimitExceeded:
+	case InvalidRequest, InvalidTagName, InvalidQuery, InvalidPage, InvalidToken, InvalidBackup, LimitExceeded:
 		return http.StatusBadRequest
 	case IdempotencyKeyReused:
 		return http.StatusUnprocessableEntity
@@ -56,7 +58,7 @@ func (c Code) Status() int {
 		return http.StatusNotFound
 	case MethodNotAllowed:
 		return http.StatusMethodNotAllowed
-	case NameInUse, NotCancellable, VersionConflict, AlreadyInitialized, KeyExists:
+	case NameInUse, NotCancellable, NotEmpty, VersionConflict, AlreadyInitialized, KeyExists:
 		return http.StatusConflict
 	case TooLarge:
 		return http.StatusRequestEntityTooLarge

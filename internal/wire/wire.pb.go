@@ -102,6 +102,7 @@ type Command struct {
 	//	*Command_Freeze
 	//	*Command_Fence
 	//	*Command_Transact
+	//	*Command_RestoreSlot
 	//	*Command_Init
 	//	*Command_CreateTerms
 	//	*Command_TakeOrdinals
@@ -109,6 +110,7 @@ type Command struct {
 	//	*Command_Manage
 	//	*Command_UpdateJob
 	//	*Command_CleanTerms
+	//	*Command_RestoreCatalog
 	Op            isCommand_Op `protobuf_oneof:"op"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -223,6 +225,15 @@ func (x *Command) GetTransact() *Transact {
 	return nil
 }
 
+func (x *Command) GetRestoreSlot() *RestoreSlot {
+	if x != nil {
+		if x, ok := x.Op.(*Command_RestoreSlot); ok {
+			return x.RestoreSlot
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetInit() *Init {
 	if x != nil {
 		if x, ok := x.Op.(*Command_Init); ok {
@@ -286,6 +297,15 @@ func (x *Command) GetCleanTerms() *CleanTerms {
 	return nil
 }
 
+func (x *Command) GetRestoreCatalog() *RestoreCatalog {
+	if x != nil {
+		if x, ok := x.Op.(*Command_RestoreCatalog); ok {
+			return x.RestoreCatalog
+		}
+	}
+	return nil
+}
+
 type isCommand_Op interface {
 	isCommand_Op()
 }
@@ -322,6 +342,10 @@ type Command_Transact struct {
 	Transact *Transact `protobuf:"bytes,40,opt,name=transact,proto3,oneof"`
 }
 
+type Command_RestoreSlot struct {
+	RestoreSlot *RestoreSlot `protobuf:"bytes,50,opt,name=restore_slot,json=restoreSlot,proto3,oneof"`
+}
+
 type Command_Init struct {
 	Init *Init `protobuf:"bytes,10,opt,name=init,proto3,oneof"`
 }
@@ -350,6 +374,10 @@ type Command_CleanTerms struct {
 	CleanTerms *CleanTerms `protobuf:"bytes,16,opt,name=clean_terms,json=cleanTerms,proto3,oneof"`
 }
 
+type Command_RestoreCatalog struct {
+	RestoreCatalog *RestoreCatalog `protobuf:"bytes,51,opt,name=restore_catalog,json=restoreCatalog,proto3,oneof"`
+}
+
 func (*Command_WriteItems) isCommand_Op() {}
 
 func (*Command_Deliver) isCommand_Op() {}
@@ -366,6 +394,8 @@ func (*Command_Fence) isCommand_Op() {}
 
 func (*Command_Transact) isCommand_Op() {}
 
+func (*Command_RestoreSlot) isCommand_Op() {}
+
 func (*Command_Init) isCommand_Op() {}
 
 func (*Command_CreateTerms) isCommand_Op() {}
@@ -379,6 +409,8 @@ func (*Command_Manage) isCommand_Op() {}
 func (*Command_UpdateJob) isCommand_Op() {}
 
 func (*Command_CleanTerms) isCommand_Op() {}
+
+func (*Command_RestoreCatalog) isCommand_Op() {}
 
 type Empty struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -445,6 +477,7 @@ type Request struct {
 	//	*Request_Complete
 	//	*Request_ReadEntries
 	//	*Request_ListEntries
+	//	*Request_ReadBackup
 	//	*Request_Inspect
 	//	*Request_Found
 	//	*Request_DescribeNode
@@ -684,6 +717,15 @@ func (x *Request) GetListEntries() *ListEntries {
 	return nil
 }
 
+func (x *Request) GetReadBackup() *ReadBackup {
+	if x != nil {
+		if x, ok := x.Op.(*Request_ReadBackup); ok {
+			return x.ReadBackup
+		}
+	}
+	return nil
+}
+
 func (x *Request) GetInspect() *Inspect {
 	if x != nil {
 		if x, ok := x.Op.(*Request_Inspect); ok {
@@ -797,6 +839,10 @@ type Request_ListEntries struct {
 	ListEntries *ListEntries `protobuf:"bytes,41,opt,name=list_entries,json=listEntries,proto3,oneof"`
 }
 
+type Request_ReadBackup struct {
+	ReadBackup *ReadBackup `protobuf:"bytes,50,opt,name=read_backup,json=readBackup,proto3,oneof"`
+}
+
 type Request_Inspect struct {
 	// The rest are answered by the node that is asked, leader or not.
 	Inspect *Inspect `protobuf:"bytes,20,opt,name=inspect,proto3,oneof"`
@@ -851,6 +897,8 @@ func (*Request_ReadEntries) isRequest_Op() {}
 
 func (*Request_ListEntries) isRequest_Op() {}
 
+func (*Request_ReadBackup) isRequest_Op() {}
+
 func (*Request_Inspect) isRequest_Op() {}
 
 func (*Request_Found) isRequest_Op() {}
@@ -882,11 +930,14 @@ type Reply struct {
 	Changes []*Change `protobuf:"bytes,13,rep,name=changes,proto3" json:"changes,omitempty"`
 	Jobs    []*Job    `protobuf:"bytes,14,rep,name=jobs,proto3" json:"jobs,omitempty"`
 	// Why the catalog refused what a user asked for.
-	Problem       *api.Problem `protobuf:"bytes,15,opt,name=problem,proto3" json:"problem,omitempty"`
-	Tallies       *Tallies     `protobuf:"bytes,16,opt,name=tallies,proto3" json:"tallies,omitempty"`
-	Suggestions   *Suggestions `protobuf:"bytes,17,opt,name=suggestions,proto3" json:"suggestions,omitempty"`
-	Completions   *Completions `protobuf:"bytes,18,opt,name=completions,proto3" json:"completions,omitempty"`
-	Entries       *Entries     `protobuf:"bytes,40,opt,name=entries,proto3" json:"entries,omitempty"`
+	Problem     *api.Problem `protobuf:"bytes,15,opt,name=problem,proto3" json:"problem,omitempty"`
+	Tallies     *Tallies     `protobuf:"bytes,16,opt,name=tallies,proto3" json:"tallies,omitempty"`
+	Suggestions *Suggestions `protobuf:"bytes,17,opt,name=suggestions,proto3" json:"suggestions,omitempty"`
+	Completions *Completions `protobuf:"bytes,18,opt,name=completions,proto3" json:"completions,omitempty"`
+	Entries     *Entries     `protobuf:"bytes,40,opt,name=entries,proto3" json:"entries,omitempty"`
+	BackupPage  *BackupPage  `protobuf:"bytes,50,opt,name=backup_page,json=backupPage,proto3" json:"backup_page,omitempty"`
+	// With the answer to a poll, too.
+	Restoration   *Restoration `protobuf:"bytes,51,opt,name=restoration,proto3" json:"restoration,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1054,6 +1105,20 @@ func (x *Reply) GetEntries() *Entries {
 	return nil
 }
 
+func (x *Reply) GetBackupPage() *BackupPage {
+	if x != nil {
+		return x.BackupPage
+	}
+	return nil
+}
+
+func (x *Reply) GetRestoration() *Restoration {
+	if x != nil {
+		return x.Restoration
+	}
+	return nil
+}
+
 // Leadership is a leader's view of its group.
 type Leadership struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1182,7 +1247,7 @@ var File_internal_wire_wire_proto protoreflect.FileDescriptor
 
 const file_internal_wire_wire_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/wire/wire.proto\x12\rtagshard.wire\x1a\x16internal/api/api.proto\x1a\x1binternal/wire/catalog.proto\x1a\x1cinternal/wire/complete.proto\x1a\x19internal/wire/entry.proto\x1a\x18internal/wire/keys.proto\x1a\x1ainternal/wire/manage.proto\x1a\x19internal/wire/shard.proto\x1a\x1binternal/wire/suggest.proto\x1a\x19internal/wire/tally.proto\x1a\x1ainternal/wire/verify.proto\"\xcb\x06\n" +
+	"\x18internal/wire/wire.proto\x12\rtagshard.wire\x1a\x16internal/api/api.proto\x1a\x1ainternal/wire/backup.proto\x1a\x1binternal/wire/catalog.proto\x1a\x1cinternal/wire/complete.proto\x1a\x19internal/wire/entry.proto\x1a\x18internal/wire/keys.proto\x1a\x1ainternal/wire/manage.proto\x1a\x19internal/wire/shard.proto\x1a\x1binternal/wire/suggest.proto\x1a\x19internal/wire/tally.proto\x1a\x1ainternal/wire/verify.proto\"\xd6\a\n" +
 	"\aCommand\x12<\n" +
 	"\vwrite_items\x18\x01 \x01(\v2\x19.tagshard.wire.WriteItemsH\x00R\n" +
 	"writeItems\x122\n" +
@@ -1192,7 +1257,8 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x05adopt\x18\x05 \x01(\v2\x14.tagshard.wire.AdoptH\x00R\x05adopt\x12/\n" +
 	"\x06freeze\x18\x06 \x01(\v2\x15.tagshard.wire.FreezeH\x00R\x06freeze\x12,\n" +
 	"\x05fence\x18\a \x01(\v2\x14.tagshard.wire.FenceH\x00R\x05fence\x125\n" +
-	"\btransact\x18( \x01(\v2\x17.tagshard.wire.TransactH\x00R\btransact\x12)\n" +
+	"\btransact\x18( \x01(\v2\x17.tagshard.wire.TransactH\x00R\btransact\x12?\n" +
+	"\frestore_slot\x182 \x01(\v2\x1a.tagshard.wire.RestoreSlotH\x00R\vrestoreSlot\x12)\n" +
 	"\x04init\x18\n" +
 	" \x01(\v2\x13.tagshard.wire.InitH\x00R\x04init\x12?\n" +
 	"\fcreate_terms\x18\v \x01(\v2\x1a.tagshard.wire.CreateTermsH\x00R\vcreateTerms\x12B\n" +
@@ -1203,9 +1269,10 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\n" +
 	"update_job\x18\x0f \x01(\v2\x18.tagshard.wire.UpdateJobH\x00R\tupdateJob\x12<\n" +
 	"\vclean_terms\x18\x10 \x01(\v2\x19.tagshard.wire.CleanTermsH\x00R\n" +
-	"cleanTermsB\x04\n" +
+	"cleanTerms\x12H\n" +
+	"\x0frestore_catalog\x183 \x01(\v2\x1d.tagshard.wire.RestoreCatalogH\x00R\x0erestoreCatalogB\x04\n" +
 	"\x02op\"\a\n" +
-	"\x05Empty\"\xae\n" +
+	"\x05Empty\"\xec\n" +
 	"\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\rR\x05group\x12\x1b\n" +
@@ -1235,11 +1302,13 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\asuggest\x18  \x01(\v2\x16.tagshard.wire.SuggestH\x00R\asuggest\x125\n" +
 	"\bcomplete\x18! \x01(\v2\x17.tagshard.wire.CompleteH\x00R\bcomplete\x12?\n" +
 	"\fread_entries\x18( \x01(\v2\x1a.tagshard.wire.ReadEntriesH\x00R\vreadEntries\x12?\n" +
-	"\flist_entries\x18) \x01(\v2\x1a.tagshard.wire.ListEntriesH\x00R\vlistEntries\x122\n" +
+	"\flist_entries\x18) \x01(\v2\x1a.tagshard.wire.ListEntriesH\x00R\vlistEntries\x12<\n" +
+	"\vread_backup\x182 \x01(\v2\x19.tagshard.wire.ReadBackupH\x00R\n" +
+	"readBackup\x122\n" +
 	"\ainspect\x18\x14 \x01(\v2\x16.tagshard.wire.InspectH\x00R\ainspect\x12-\n" +
 	"\x05found\x18\x15 \x01(\v2\x15.tagshard.wire.LayoutH\x00R\x05found\x12;\n" +
 	"\rdescribe_node\x18\x16 \x01(\v2\x14.tagshard.wire.EmptyH\x00R\fdescribeNodeB\x04\n" +
-	"\x02op\"\xd4\x06\n" +
+	"\x02op\"\xce\a\n" +
 	"\x05Reply\x12/\n" +
 	"\x05edits\x18\x01 \x03(\v2\x19.tagshard.wire.EditResultR\x05edits\x12\x12\n" +
 	"\x04rows\x18\x02 \x03(\fR\x04rows\x12\x18\n" +
@@ -1262,7 +1331,10 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\atallies\x18\x10 \x01(\v2\x16.tagshard.wire.TalliesR\atallies\x12<\n" +
 	"\vsuggestions\x18\x11 \x01(\v2\x1a.tagshard.wire.SuggestionsR\vsuggestions\x12<\n" +
 	"\vcompletions\x18\x12 \x01(\v2\x1a.tagshard.wire.CompletionsR\vcompletions\x120\n" +
-	"\aentries\x18( \x01(\v2\x16.tagshard.wire.EntriesR\aentries\"P\n" +
+	"\aentries\x18( \x01(\v2\x16.tagshard.wire.EntriesR\aentries\x12:\n" +
+	"\vbackup_page\x182 \x01(\v2\x19.tagshard.wire.BackupPageR\n" +
+	"backupPage\x12<\n" +
+	"\vrestoration\x183 \x01(\v2\x1a.tagshard.wire.RestorationR\vrestoration\"P\n" +
 	"\n" +
 	"Leadership\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\rR\x05group\x12\x12\n" +
@@ -1298,55 +1370,60 @@ func file_internal_wire_wire_proto_rawDescGZIP() []byte {
 var file_internal_wire_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_internal_wire_wire_proto_goTypes = []any{
-	(Refusal_Reason)(0),   // 0: tagshard.wire.Refusal.Reason
-	(*Command)(nil),       // 1: tagshard.wire.Command
-	(*Empty)(nil),         // 2: tagshard.wire.Empty
-	(*Request)(nil),       // 3: tagshard.wire.Request
-	(*Reply)(nil),         // 4: tagshard.wire.Reply
-	(*Leadership)(nil),    // 5: tagshard.wire.Leadership
-	(*Refusal)(nil),       // 6: tagshard.wire.Refusal
-	(*WriteItems)(nil),    // 7: tagshard.wire.WriteItems
-	(*Deliver)(nil),       // 8: tagshard.wire.Deliver
-	(*Acknowledge)(nil),   // 9: tagshard.wire.Acknowledge
-	(*Claim)(nil),         // 10: tagshard.wire.Claim
-	(*Adopt)(nil),         // 11: tagshard.wire.Adopt
-	(*Freeze)(nil),        // 12: tagshard.wire.Freeze
-	(*Fence)(nil),         // 13: tagshard.wire.Fence
-	(*Transact)(nil),      // 14: tagshard.wire.Transact
-	(*Init)(nil),          // 15: tagshard.wire.Init
-	(*CreateTerms)(nil),   // 16: tagshard.wire.CreateTerms
-	(*TakeOrdinals)(nil),  // 17: tagshard.wire.TakeOrdinals
-	(*ChangeKeys)(nil),    // 18: tagshard.wire.ChangeKeys
-	(*Manage)(nil),        // 19: tagshard.wire.Manage
-	(*UpdateJob)(nil),     // 20: tagshard.wire.UpdateJob
-	(*CleanTerms)(nil),    // 21: tagshard.wire.CleanTerms
-	(*ReadItems)(nil),     // 22: tagshard.wire.ReadItems
-	(*Flush)(nil),         // 23: tagshard.wire.Flush
-	(*ReadHomes)(nil),     // 24: tagshard.wire.ReadHomes
-	(*SearchStripes)(nil), // 25: tagshard.wire.SearchStripes
-	(*FindTerms)(nil),     // 26: tagshard.wire.FindTerms
-	(*ListTags)(nil),      // 27: tagshard.wire.ListTags
-	(*Poll)(nil),          // 28: tagshard.wire.Poll
-	(*ReadJobs)(nil),      // 29: tagshard.wire.ReadJobs
-	(*ListItems)(nil),     // 30: tagshard.wire.ListItems
-	(*Tally)(nil),         // 31: tagshard.wire.Tally
-	(*Suggest)(nil),       // 32: tagshard.wire.Suggest
-	(*Complete)(nil),      // 33: tagshard.wire.Complete
-	(*ReadEntries)(nil),   // 34: tagshard.wire.ReadEntries
-	(*ListEntries)(nil),   // 35: tagshard.wire.ListEntries
-	(*Inspect)(nil),       // 36: tagshard.wire.Inspect
-	(*Layout)(nil),        // 37: tagshard.wire.Layout
-	(*EditResult)(nil),    // 38: tagshard.wire.EditResult
-	(*Term)(nil),          // 39: tagshard.wire.Term
-	(*Keys)(nil),          // 40: tagshard.wire.Keys
-	(*Inspection)(nil),    // 41: tagshard.wire.Inspection
-	(*Change)(nil),        // 42: tagshard.wire.Change
-	(*Job)(nil),           // 43: tagshard.wire.Job
-	(*api.Problem)(nil),   // 44: tagshard.v1.Problem
-	(*Tallies)(nil),       // 45: tagshard.wire.Tallies
-	(*Suggestions)(nil),   // 46: tagshard.wire.Suggestions
-	(*Completions)(nil),   // 47: tagshard.wire.Completions
-	(*Entries)(nil),       // 48: tagshard.wire.Entries
+	(Refusal_Reason)(0),    // 0: tagshard.wire.Refusal.Reason
+	(*Command)(nil),        // 1: tagshard.wire.Command
+	(*Empty)(nil),          // 2: tagshard.wire.Empty
+	(*Request)(nil),        // 3: tagshard.wire.Request
+	(*Reply)(nil),          // 4: tagshard.wire.Reply
+	(*Leadership)(nil),     // 5: tagshard.wire.Leadership
+	(*Refusal)(nil),        // 6: tagshard.wire.Refusal
+	(*WriteItems)(nil),     // 7: tagshard.wire.WriteItems
+	(*Deliver)(nil),        // 8: tagshard.wire.Deliver
+	(*Acknowledge)(nil),    // 9: tagshard.wire.Acknowledge
+	(*Claim)(nil),          // 10: tagshard.wire.Claim
+	(*Adopt)(nil),          // 11: tagshard.wire.Adopt
+	(*Freeze)(nil),         // 12: tagshard.wire.Freeze
+	(*Fence)(nil),          // 13: tagshard.wire.Fence
+	(*Transact)(nil),       // 14: tagshard.wire.Transact
+	(*RestoreSlot)(nil),    // 15: tagshard.wire.RestoreSlot
+	(*Init)(nil),           // 16: tagshard.wire.Init
+	(*CreateTerms)(nil),    // 17: tagshard.wire.CreateTerms
+	(*TakeOrdinals)(nil),   // 18: tagshard.wire.TakeOrdinals
+	(*ChangeKeys)(nil),     // 19: tagshard.wire.ChangeKeys
+	(*Manage)(nil),         // 20: tagshard.wire.Manage
+	(*UpdateJob)(nil),      // 21: tagshard.wire.UpdateJob
+	(*CleanTerms)(nil),     // 22: tagshard.wire.CleanTerms
+	(*RestoreCatalog)(nil), // 23: tagshard.wire.RestoreCatalog
+	(*ReadItems)(nil),      // 24: tagshard.wire.ReadItems
+	(*Flush)(nil),          // 25: tagshard.wire.Flush
+	(*ReadHomes)(nil),      // 26: tagshard.wire.ReadHomes
+	(*SearchStripes)(nil),  // 27: tagshard.wire.SearchStripes
+	(*FindTerms)(nil),      // 28: tagshard.wire.FindTerms
+	(*ListTags)(nil),       // 29: tagshard.wire.ListTags
+	(*Poll)(nil),           // 30: tagshard.wire.Poll
+	(*ReadJobs)(nil),       // 31: tagshard.wire.ReadJobs
+	(*ListItems)(nil),      // 32: tagshard.wire.ListItems
+	(*Tally)(nil),          // 33: tagshard.wire.Tally
+	(*Suggest)(nil),        // 34: tagshard.wire.Suggest
+	(*Complete)(nil),       // 35: tagshard.wire.Complete
+	(*ReadEntries)(nil),    // 36: tagshard.wire.ReadEntries
+	(*ListEntries)(nil),    // 37: tagshard.wire.ListEntries
+	(*ReadBackup)(nil),     // 38: tagshard.wire.ReadBackup
+	(*Inspect)(nil),        // 39: tagshard.wire.Inspect
+	(*Layout)(nil),         // 40: tagshard.wire.Layout
+	(*EditResult)(nil),     // 41: tagshard.wire.EditResult
+	(*Term)(nil),           // 42: tagshard.wire.Term
+	(*Keys)(nil),           // 43: tagshard.wire.Keys
+	(*Inspection)(nil),     // 44: tagshard.wire.Inspection
+	(*Change)(nil),         // 45: tagshard.wire.Change
+	(*Job)(nil),            // 46: tagshard.wire.Job
+	(*api.Problem)(nil),    // 47: tagshard.v1.Problem
+	(*Tallies)(nil),        // 48: tagshard.wire.Tallies
+	(*Suggestions)(nil),    // 49: tagshard.wire.Suggestions
+	(*Completions)(nil),    // 50: tagshard.wire.Completions
+	(*Entries)(nil),        // 51: tagshard.wire.Entries
+	(*BackupPage)(nil),     // 52: tagshard.wire.BackupPage
+	(*Restoration)(nil),    // 53: tagshard.wire.Restoration
 }
 var file_internal_wire_wire_proto_depIdxs = []int32{
 	7,  // 0: tagshard.wire.Command.write_items:type_name -> tagshard.wire.WriteItems
@@ -1357,55 +1434,60 @@ var file_internal_wire_wire_proto_depIdxs = []int32{
 	12, // 5: tagshard.wire.Command.freeze:type_name -> tagshard.wire.Freeze
 	13, // 6: tagshard.wire.Command.fence:type_name -> tagshard.wire.Fence
 	14, // 7: tagshard.wire.Command.transact:type_name -> tagshard.wire.Transact
-	15, // 8: tagshard.wire.Command.init:type_name -> tagshard.wire.Init
-	16, // 9: tagshard.wire.Command.create_terms:type_name -> tagshard.wire.CreateTerms
-	17, // 10: tagshard.wire.Command.take_ordinals:type_name -> tagshard.wire.TakeOrdinals
-	18, // 11: tagshard.wire.Command.change_keys:type_name -> tagshard.wire.ChangeKeys
-	19, // 12: tagshard.wire.Command.manage:type_name -> tagshard.wire.Manage
-	20, // 13: tagshard.wire.Command.update_job:type_name -> tagshard.wire.UpdateJob
-	21, // 14: tagshard.wire.Command.clean_terms:type_name -> tagshard.wire.CleanTerms
-	1,  // 15: tagshard.wire.Request.command:type_name -> tagshard.wire.Command
-	22, // 16: tagshard.wire.Request.read_items:type_name -> tagshard.wire.ReadItems
-	7,  // 17: tagshard.wire.Request.try_items:type_name -> tagshard.wire.WriteItems
-	23, // 18: tagshard.wire.Request.flush:type_name -> tagshard.wire.Flush
-	2,  // 19: tagshard.wire.Request.barrier:type_name -> tagshard.wire.Empty
-	24, // 20: tagshard.wire.Request.read_homes:type_name -> tagshard.wire.ReadHomes
-	25, // 21: tagshard.wire.Request.search_stripes:type_name -> tagshard.wire.SearchStripes
-	2,  // 22: tagshard.wire.Request.read_layout:type_name -> tagshard.wire.Empty
-	26, // 23: tagshard.wire.Request.find_terms:type_name -> tagshard.wire.FindTerms
-	27, // 24: tagshard.wire.Request.list_tags:type_name -> tagshard.wire.ListTags
-	2,  // 25: tagshard.wire.Request.read_keys:type_name -> tagshard.wire.Empty
-	28, // 26: tagshard.wire.Request.poll:type_name -> tagshard.wire.Poll
-	29, // 27: tagshard.wire.Request.read_jobs:type_name -> tagshard.wire.ReadJobs
-	30, // 28: tagshard.wire.Request.list_items:type_name -> tagshard.wire.ListItems
-	31, // 29: tagshard.wire.Request.tally:type_name -> tagshard.wire.Tally
-	32, // 30: tagshard.wire.Request.suggest:type_name -> tagshard.wire.Suggest
-	33, // 31: tagshard.wire.Request.complete:type_name -> tagshard.wire.Complete
-	34, // 32: tagshard.wire.Request.read_entries:type_name -> tagshard.wire.ReadEntries
-	35, // 33: tagshard.wire.Request.list_entries:type_name -> tagshard.wire.ListEntries
-	36, // 34: tagshard.wire.Request.inspect:type_name -> tagshard.wire.Inspect
-	37, // 35: tagshard.wire.Request.found:type_name -> tagshard.wire.Layout
-	2,  // 36: tagshard.wire.Request.describe_node:type_name -> tagshard.wire.Empty
-	38, // 37: tagshard.wire.Reply.edits:type_name -> tagshard.wire.EditResult
-	39, // 38: tagshard.wire.Reply.terms:type_name -> tagshard.wire.Term
-	37, // 39: tagshard.wire.Reply.layout:type_name -> tagshard.wire.Layout
-	10, // 40: tagshard.wire.Reply.claim:type_name -> tagshard.wire.Claim
-	40, // 41: tagshard.wire.Reply.keys:type_name -> tagshard.wire.Keys
-	41, // 42: tagshard.wire.Reply.inspection:type_name -> tagshard.wire.Inspection
-	5,  // 43: tagshard.wire.Reply.led:type_name -> tagshard.wire.Leadership
-	42, // 44: tagshard.wire.Reply.changes:type_name -> tagshard.wire.Change
-	43, // 45: tagshard.wire.Reply.jobs:type_name -> tagshard.wire.Job
-	44, // 46: tagshard.wire.Reply.problem:type_name -> tagshard.v1.Problem
-	45, // 47: tagshard.wire.Reply.tallies:type_name -> tagshard.wire.Tallies
-	46, // 48: tagshard.wire.Reply.suggestions:type_name -> tagshard.wire.Suggestions
-	47, // 49: tagshard.wire.Reply.completions:type_name -> tagshard.wire.Completions
-	48, // 50: tagshard.wire.Reply.entries:type_name -> tagshard.wire.Entries
-	0,  // 51: tagshard.wire.Refusal.reason:type_name -> tagshard.wire.Refusal.Reason
-	52, // [52:52] is the sub-list for method output_type
-	52, // [52:52] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	15, // 8: tagshard.wire.Command.restore_slot:type_name -> tagshard.wire.RestoreSlot
+	16, // 9: tagshard.wire.Command.init:type_name -> tagshard.wire.Init
+	17, // 10: tagshard.wire.Command.create_terms:type_name -> tagshard.wire.CreateTerms
+	18, // 11: tagshard.wire.Command.take_ordinals:type_name -> tagshard.wire.TakeOrdinals
+	19, // 12: tagshard.wire.Command.change_keys:type_name -> tagshard.wire.ChangeKeys
+	20, // 13: tagshard.wire.Command.manage:type_name -> tagshard.wire.Manage
+	21, // 14: tagshard.wire.Command.update_job:type_name -> tagshard.wire.UpdateJob
+	22, // 15: tagshard.wire.Command.clean_terms:type_name -> tagshard.wire.CleanTerms
+	23, // 16: tagshard.wire.Command.restore_catalog:type_name -> tagshard.wire.RestoreCatalog
+	1,  // 17: tagshard.wire.Request.command:type_name -> tagshard.wire.Command
+	24, // 18: tagshard.wire.Request.read_items:type_name -> tagshard.wire.ReadItems
+	7,  // 19: tagshard.wire.Request.try_items:type_name -> tagshard.wire.WriteItems
+	25, // 20: tagshard.wire.Request.flush:type_name -> tagshard.wire.Flush
+	2,  // 21: tagshard.wire.Request.barrier:type_name -> tagshard.wire.Empty
+	26, // 22: tagshard.wire.Request.read_homes:type_name -> tagshard.wire.ReadHomes
+	27, // 23: tagshard.wire.Request.search_stripes:type_name -> tagshard.wire.SearchStripes
+	2,  // 24: tagshard.wire.Request.read_layout:type_name -> tagshard.wire.Empty
+	28, // 25: tagshard.wire.Request.find_terms:type_name -> tagshard.wire.FindTerms
+	29, // 26: tagshard.wire.Request.list_tags:type_name -> tagshard.wire.ListTags
+	2,  // 27: tagshard.wire.Request.read_keys:type_name -> tagshard.wire.Empty
+	30, // 28: tagshard.wire.Request.poll:type_name -> tagshard.wire.Poll
+	31, // 29: tagshard.wire.Request.read_jobs:type_name -> tagshard.wire.ReadJobs
+	32, // 30: tagshard.wire.Request.list_items:type_name -> tagshard.wire.ListItems
+	33, // 31: tagshard.wire.Request.tally:type_name -> tagshard.wire.Tally
+	34, // 32: tagshard.wire.Request.suggest:type_name -> tagshard.wire.Suggest
+	35, // 33: tagshard.wire.Request.complete:type_name -> tagshard.wire.Complete
+	36, // 34: tagshard.wire.Request.read_entries:type_name -> tagshard.wire.ReadEntries
+	37, // 35: tagshard.wire.Request.list_entries:type_name -> tagshard.wire.ListEntries
+	38, // 36: tagshard.wire.Request.read_backup:type_name -> tagshard.wire.ReadBackup
+	39, // 37: tagshard.wire.Request.inspect:type_name -> tagshard.wire.Inspect
+	40, // 38: tagshard.wire.Request.found:type_name -> tagshard.wire.Layout
+	2,  // 39: tagshard.wire.Request.describe_node:type_name -> tagshard.wire.Empty
+	41, // 40: tagshard.wire.Reply.edits:type_name -> tagshard.wire.EditResult
+	42, // 41: tagshard.wire.Reply.terms:type_name -> tagshard.wire.Term
+	40, // 42: tagshard.wire.Reply.layout:type_name -> tagshard.wire.Layout
+	10, // 43: tagshard.wire.Reply.claim:type_name -> tagshard.wire.Claim
+	43, // 44: tagshard.wire.Reply.keys:type_name -> tagshard.wire.Keys
+	44, // 45: tagshard.wire.Reply.inspection:type_name -> tagshard.wire.Inspection
+	5,  // 46: tagshard.wire.Reply.led:type_name -> tagshard.wire.Leadership
+	45, // 47: tagshard.wire.Reply.changes:type_name -> tagshard.wire.Change
+	46, // 48: tagshard.wire.Reply.jobs:type_name -> tagshard.wire.Job
+	47, // 49: tagshard.wire.Reply.problem:type_name -> tagshard.v1.Problem
+	48, // 50: tagshard.wire.Reply.tallies:type_name -> tagshard.wire.Tallies
+	49, // 51: tagshard.wire.Reply.suggestions:type_name -> tagshard.wire.Suggestions
+	50, // 52: tagshard.wire.Reply.completions:type_name -> tagshard.wire.Completions
+	51, // 53: tagshard.wire.Reply.entries:type_name -> tagshard.wire.Entries
+	52, // 54: tagshard.wire.Reply.backup_page:type_name -> tagshard.wire.BackupPage
+	53, // 55: tagshard.wire.Reply.restoration:type_name -> tagshard.wire.Restoration
+	0,  // 56: tagshard.wire.Refusal.reason:type_name -> tagshard.wire.Refusal.Reason
+	57, // [57:57] is the sub-list for method output_type
+	57, // [57:57] is the sub-list for method input_type
+	57, // [57:57] is the sub-list for extension type_name
+	57, // [57:57] is the sub-list for extension extendee
+	0,  // [0:57] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_wire_proto_init() }
@@ -1413,6 +1495,7 @@ func file_internal_wire_wire_proto_init() {
 	if File_internal_wire_wire_proto != nil {
 		return
 	}
+	file_internal_wire_backup_proto_init()
 	file_internal_wire_catalog_proto_init()
 	file_internal_wire_complete_proto_init()
 	file_internal_wire_entry_proto_init()
@@ -1431,6 +1514,7 @@ func file_internal_wire_wire_proto_init() {
 		(*Command_Freeze)(nil),
 		(*Command_Fence)(nil),
 		(*Command_Transact)(nil),
+		(*Command_RestoreSlot)(nil),
 		(*Command_Init)(nil),
 		(*Command_CreateTerms)(nil),
 		(*Command_TakeOrdinals)(nil),
@@ -1438,6 +1522,7 @@ func file_internal_wire_wire_proto_init() {
 		(*Command_Manage)(nil),
 		(*Command_UpdateJob)(nil),
 		(*Command_CleanTerms)(nil),
+		(*Command_RestoreCatalog)(nil),
 	}
 	file_internal_wire_wire_proto_msgTypes[2].OneofWrappers = []any{
 		(*Request_Command)(nil),
@@ -1460,6 +1545,7 @@ func file_internal_wire_wire_proto_init() {
 		(*Request_Complete)(nil),
 		(*Request_ReadEntries)(nil),
 		(*Request_ListEntries)(nil),
+		(*Request_ReadBackup)(nil),
 		(*Request_Inspect)(nil),
 		(*Request_Found)(nil),
 		(*Request_DescribeNode)(nil),

@@ -31,6 +31,9 @@ type lease struct {
 	version uint64
 	// until is timed from when the poll was sent, so it ends before the catalog thinks that it does.
 	until time.Time
+
+	restoring bool
+	idSeed    uint64
 }
 
 // holder keeps the lease while the cache is in use.
@@ -64,7 +67,7 @@ func (d *Dictionary) Reach(ctx context.Context, version uint64) (uint64, error) 
 		return held.version >= version && time.Until(held.until) > 0
 	}
 	if good() {
-		return held.version, nil
+		return held.use()
 	}
 	if _, err := d.cluster.Layout(ctx); err != nil {
 		return 0, err
@@ -80,7 +83,7 @@ func (d *Dictionary) Reach(ctx context.Context, version uint64) (uint64, error) 
 		return false
 	})
 	if err == nil {
-		return held.version, nil
+		return held.use()
 	}
 	if failure := h.failure.Load(); failure != nil {
 		err = *failure
@@ -107,7 +110,7 @@ func (d *Dictionary) keepLease(ctx context.Context) {
 			}
 			h.renewed.Notify() // after a failure too: those who wait then count as using the cache
 		}
-		h.held.Store(&lease{version: h.held.Load().version})
+		h.held.Store(&lease{version: h.held.Load().version, idSeed: h.held.Load().idSeed})
 		// A courtesy, which spares the next change a wait for the lease to run out.
 		release, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 		_, _ = d.cluster.Call(release, pollRequest(&wire.Poll{Holder: h.id, Release: true}))
@@ -144,7 +147,10 @@ func (d *Dictionary) poll(ctx context.Context) error {
 	if !complete || slices.ContainsFunc(reply.Changes, (*wire.Change).GetSwept) {
 		d.swept()
 	}
-	h.held.Store(&lease{version: reply.DictionaryVersion, until: sent.Add(wire.LeaseTime)})
+	h.held.Store(&lease{
+		version: reply.DictionaryVersion, until: sent.Add(wire.LeaseTime),
+		restoring: restoring(reply), idSeed: reply.Restoration.GetIdSeed(),
+	})
 	h.failure.Store(nil)
 	return nil
 }

@@ -69,7 +69,8 @@ func (c *Catalog) Apply(index uint64, commands [][]byte) []any {
 				reply, err = &wire.Reply{Problem: refusal.Message()}, nil
 			}
 			results[i] = wire.Result(reply, err)
-			revised = revised || command.GetManage() != nil || command.GetUpdateJob() != nil || command.GetCleanTerms() != nil
+			revised = revised || command.GetManage() != nil || command.GetUpdateJob() != nil || command.GetCleanTerms() != nil ||
+				command.GetRestoreCatalog() != nil
 		}
 	})
 	if revised {
@@ -97,6 +98,8 @@ func (c *Catalog) apply(index uint64, batch rows.Batch, command *wire.Command) (
 		return c.cleanTerms(batch, op.CleanTerms.Job), nil
 	case *wire.Command_ChangeKeys:
 		return c.changeKeys(batch, op.ChangeKeys)
+	case *wire.Command_RestoreCatalog:
+		return c.restore(batch, op.RestoreCatalog)
 	case *wire.Command_TakeOrdinals:
 		counter := c.key(ordinalCounterRow, op.TakeOrdinals.Namespace)
 		first, ok := take(batch, counter, uint64(op.TakeOrdinals.Count), math.MaxUint32)

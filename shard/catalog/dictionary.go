@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/tagshard/tagshard/internal/backup"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/record"
 	"github.com/tagshard/tagshard/internal/term"
@@ -71,6 +72,9 @@ func (c *Catalog) createTerms(batch rows.Batch, create *wire.CreateTerms) (*wire
 	if len(create.Terms) == 0 {
 		return reply, nil
 	}
+	if c.restoration(batch).Unfinished {
+		return nil, backup.ErrRestoring
+	}
 	namespace := create.Terms[0].Namespace
 	if namespace != 0 && c.termRow(batch, namespace).Number == 0 {
 		return nil, errNamespaceDeleted
@@ -83,7 +87,7 @@ func (c *Catalog) createTerms(batch rows.Batch, create *wire.CreateTerms) (*wire
 			return nil, err
 		}
 	}
-	cluster := c.layout(batch).GetCluster()
+	seed := c.idSeed(batch)
 	for i, wanted := range create.Terms {
 		if reply.Terms[i] = c.keyed(batch, wanted.Namespace, wanted.Kind, wanted.Key); reply.Terms[i].Number != 0 {
 			continue
@@ -97,7 +101,7 @@ func (c *Catalog) createTerms(batch rows.Batch, create *wire.CreateTerms) (*wire
 			return nil, wire.Refuse(wire.Refusal_REJECTED, "the cluster has used all %d of its tag ids", uint32(term.MaxNumber))
 		}
 		if wanted.Kind == wire.Term_TAG {
-			wanted.Id = term.ID(cluster, wanted.Number)
+			wanted.Id = term.ID(seed, wanted.Number)
 		}
 		c.put(batch, wanted)
 		reply.Terms[i] = wanted

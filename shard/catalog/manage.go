@@ -112,7 +112,7 @@ func (r *revision) apply(manage *wire.Manage) (tag *wire.Term, job *wire.Job, er
 }
 
 func (r *revision) tagWithID(namespace *wire.Term, id string) (*wire.Term, error) {
-	tag := r.numbered(r.batch, term.Number(r.layout(r.batch).GetCluster(), id))
+	tag := r.numbered(r.batch, term.Number(r.idSeed(r.batch), id))
 	if tag.Number == 0 || tag.Kind != wire.Term_TAG || tag.Namespace != namespace.Number {
 		return nil, term.NotFound(id)
 	}

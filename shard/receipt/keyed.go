@@ -64,8 +64,12 @@ func (k *Keyed) Claim(claim *wire.Claim) *wire.Claim {
 			return held
 		}
 	}
-	k.put(id, append(binary.AppendVarint(nil, claim.AtUnixNs), claim.RequestDigest...))
+	k.put(id, encodeClaim(claim))
 	return claim
+}
+
+func encodeClaim(claim *wire.Claim) []byte {
+	return append(binary.AppendVarint(nil, claim.AtUnixNs), claim.RequestDigest...)
 }
 
 // Find returns the result of an edit that must not be applied again, or nil.
