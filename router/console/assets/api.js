@@ -35,7 +35,10 @@ export const post = (path, body, options = {}) => request("POST", path, body, op
 
 export function write(method, path, body) {
   hasWritten = true;
-  return request(method, path, body, {});
+  return request(method, path, body, {}).catch((problem) => {
+    if (problem.status === 0) problem.message += " The change may still have been made.";
+    throw problem;
+  });
 }
 
 export async function completeTag(q, signal) {

@@ -31,7 +31,7 @@ export function itemView() {
 }
 
 function itemEditor(id, first, signal) {
-  const nameInput = textInput("add-tag", { placeholder: "An existing tag, or a new name", required: true });
+  const nameInput = textInput("add-tag", { placeholder: "Existing or new", required: true });
   const snippetInput = h("textarea", { id: "snippet", rows: 3, dir: "auto" }, first.snippet);
   const facts = h("span.chips", {});
   const tags = region("div.chips.large", { id: "item-tags" });
@@ -61,11 +61,18 @@ function itemEditor(id, first, signal) {
   const save = async (method, suffix, change) => render(await write(method, `/v1/content/${segment(id)}${suffix}`, change));
 
   const attach = (name) => result.run(async () => {
-    await save("PATCH", "/tags", { add: [name] });
-    // A name that was refused stays, to be corrected.
-    if (nameInput.value === name) nameInput.value = "";
+    await save("PATCH", "/tags", { add: [name] }).catch((error) => {
+      nameInput.value ||= name; // to be corrected, or sent again
+      throw error;
+    });
     announce(`Added ${quoted(name)}`);
   });
+
+  // The input is emptied at once, so that the next name can be typed while this one is saved.
+  function attachTyped() {
+    attach(nameInput.value);
+    nameInput.value = "";
+  }
 
   const detach = (name) => result.run(async () => {
     await save("PATCH", "/tags", { remove: [name] });
@@ -82,7 +89,7 @@ function itemEditor(id, first, signal) {
     h("section.card.stack", {},
       h("div.row.apart", {}, h("h2.id", {}, h("bdi", {}, id)), facts),
       tags,
-      form(() => attach(nameInput.value),
+      form(attachTyped,
         field("Add a tag", combobox(nameInput, (signal) => completeTag(nameInput.value, signal))), h("button.primary", {}, "Add")),
       form(saveSnippet, field("Snippet", snippetInput), h("button", {}, "Save")),
       result.element),

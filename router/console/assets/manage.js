@@ -6,7 +6,7 @@ import { fill, h, region } from "./dom.js";
 import { counted, moment, number, quoted } from "./format.js";
 import { card, confirmButton, field, figures, form, notice, outcome, searchLink, textInput } from "./parts.js";
 
-/** Returns the cards of a tag. `onChange` is called after each change. */
+/** Returns the cards of a tag. `onChange(tag)` is called after each change. */
 export function tagEditor(tag, onChange) {
   const summary = region("section.card.stack");
   const nameInput = textInput("new-name", { required: true });
@@ -23,7 +23,7 @@ export function tagEditor(tag, onChange) {
   function adopt(changed) {
     tag = changed;
     render();
-    onChange();
+    onChange(tag);
   }
 
   const rename = () => renaming.run(async () => {

@@ -14,7 +14,7 @@ const tagsPerHit = 12;
 
 export function searchView() {
   const input = textInput("query", {
-    "aria-label": "Query", "aria-describedby": "syntax", placeholder: "Type a tag, or combine several", "data-start": true,
+    "aria-label": "Query", "aria-describedby": "syntax", placeholder: "Type one or more tags", "data-start": true,
   });
   const results = region("div.stack", { id: "results" });
   const typedName = () => nameAt(input.value, input.selectionStart);
@@ -92,14 +92,14 @@ const hitRow = ({ content_id: id, service, snippet }, tags) =>
 function relatedCard(q, { related = [], count: total }) {
   const narrowed = (more) => link("search", { q: narrow(q, more) });
   const row = ({ name, count }) => {
-    const label = [h("bdi", {}, name), h("span.count", {}, number(count)), bar(count / total)];
+    const label = [h("bdi", { title: name }, name), h("span.count", {}, number(count)), bar(count / total)];
     // A tag that every match has cannot narrow the search.
     if (count === total) return h("li", {}, h("span.facet", {}, label));
-    const without = `Without ${name}`;
     return h("li", {},
       h("a.facet", { href: narrowed(term(name)) }, label),
-      h("a.without", { href: narrowed(`-${term(name)}`), "aria-label": without, title: without }, "−"));
+      h("a.without", { href: narrowed(`-${term(name)}`), "aria-label": `Not ${name}` }, "not"));
   };
   return card(q ? "Related tags" : "Top tags",
-    related.length > 0 ? h("ul.related", {}, related.map(row)) : h("p.muted", {}, "These items have no tags."));
+    h("p.muted", {}, related.length > 0 ? "Pick one to narrow the search." : "These items have no tags."),
+    h("ul.related", {}, related.map(row)));
 }

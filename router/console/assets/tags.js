@@ -20,7 +20,11 @@ export function tagsView() {
     go(link("tags", { prefix: input.value, id: current().parameters.id }), { replace: true });
   }
 
-  const showList = (parameters, signal) => load(list, signal, () => listTags(parameters, signal));
+  // After a merge, the editor shows the tag that remains.
+  function follow({ id }) {
+    editorId = id;
+    go(link("tags", { ...current().parameters, id }), { replace: true });
+  }
 
   async function showEditor(id, signal) {
     editorId = null;
@@ -28,7 +32,8 @@ export function tagsView() {
       const tag = id && (await get(`/v1/tags/${segment(id)}`, fresh(), { signal }));
       editorId = id;
       if (!tag) return h("div.card", {}, empty("No tag is chosen", "Pick one from the list to rename it, or to merge it into another."));
-      return tagEditor(tag, () => current().view === "tags" && go(location.hash));
+      const cards = tagEditor(tag, (changed) => cards[0].isConnected && follow(changed));
+      return cards;
     });
     // The editor comes after the whole list, both for the Tab key and on a narrow screen.
     if (id && list.contains(document.activeElement)) editor.focus();
@@ -44,7 +49,7 @@ export function tagsView() {
     show(parameters, signal) {
       const { prefix = "", id = "" } = parameters;
       if (input.value !== prefix) input.value = prefix;
-      showList(parameters, signal);
+      load(list, signal, () => listTags(parameters, signal));
       if (id !== editorId) showEditor(id, signal);
     },
   };
