@@ -11,7 +11,7 @@ import (
 
 // Kinds of [Error], for [errors.Is].
 var (
-	// ErrInvalid is bad input: a name, query, page or token, a request past a
+	// ErrInvalid is bad input: a name, query, page, token or backup, a request past a
 	// limit, or an idempotency key reused for another write.
 	ErrInvalid = errors.New("invalid request")
 	// ErrNotFound is an item, tag, tagging, job or namespace that does not exist.
@@ -22,6 +22,8 @@ var (
 	ErrNameInUse = errors.New("name in use")
 	// ErrNotCancellable is an attempt to cancel a job that must run to its end.
 	ErrNotCancellable = errors.New("not cancellable")
+	// ErrNotEmpty is a [Client.Restore] into a cluster that holds data, or part of another backup.
+	ErrNotEmpty = errors.New("not empty")
 	// ErrRateLimited is a user who makes new tags too fast. The call is not retried: see [Error.RetryAfter].
 	ErrRateLimited = errors.New("rate limited")
 	// ErrUnauthenticated is an API key that is missing, wrong or revoked.
@@ -50,6 +52,8 @@ var kinds = map[problem.Code]error{
 	problem.InvalidQuery:         ErrInvalid,
 	problem.InvalidPage:          ErrInvalid,
 	problem.InvalidToken:         ErrInvalid,
+	problem.InvalidBackup:        ErrInvalid,
+	problem.NotEmpty:             ErrNotEmpty,
 	problem.LimitExceeded:        ErrInvalid,
 	problem.TooLarge:             ErrInvalid,
 	problem.IdempotencyKeyReused: ErrInvalid,

@@ -2,15 +2,11 @@ package client
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/problem"
 )
-
-const importChunkBytes = 256 << 10
 
 // ImportSummary is the result of an import.
 type ImportSummary struct {
@@ -38,47 +34,18 @@ type BadLine struct {
 // It has no default deadline and is not retried, since r cannot be read twice.
 // After an error some lines may have been imported; importing them again changes nothing.
 func (c *Client) Import(ctx context.Context, r io.Reader) (ImportSummary, error) {
-	server, err := c.liveServer(ctx)
-	if err != nil {
-		return ImportSummary{}, err
-	}
-	// Canceling tells the server that the input broke off, so it does not take half a line for the last.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stream, err := server.Import(ctx)
-	if err != nil {
-		return ImportSummary{}, unreachable(streamError(ctx, err, nil))
-	}
 	defer c.session.noteImport()
-
-	// Send encodes the chunk before it returns, so the buffer can be reused.
-	buffer := make([]byte, importChunkBytes)
-	for more := true; more; {
-		n, err := r.Read(buffer)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return ImportSummary{}, importCutShort(fmt.Errorf("read the input: %w", err))
-		}
-		chunk := &api.ImportChunk{Namespace: c.settings.namespace, User: c.settings.user, Data: buffer[:n]}
-		// If sending fails, receiving tells why.
-		more = stream.Send(chunk) == nil && err == nil
-	}
-	result, err := stream.CloseAndRecv()
-	if err != nil {
-		err = streamError(ctx, err, stream.Trailer())
-		if len(stream.Trailer().Get(problem.Trailer)) > 0 { // refused unread
-			return ImportSummary{}, unreachable(err)
-		}
-		return ImportSummary{}, importCutShort(err)
+	chunk := &api.ImportChunk{Namespace: c.settings.namespace, User: c.settings.user}
+	result, err := c.upload(ctx, r, chunk, api.TagshardClient.Import, importCutShort)
+	if result == nil {
+		return ImportSummary{}, err
 	}
 	m := result.Summary
 	badLines := convert(m.GetBadLines(), func(bad *api.ImportSummary_BadLine) BadLine {
 		return BadLine{Line: bad.Line, Err: errorFrom(bad.Error)}
 	})
 	summary := ImportSummary{Items: m.GetItems(), Taggings: m.GetTaggings(), Failed: m.GetFailed(), BadLines: badLines, Token: m.GetToken()}
-	if result.Problem != nil {
-		return summary, errorFrom(result.Problem)
-	}
-	return summary, nil
+	return summary, err
 }
 
 func importCutShort(cause error) error {
@@ -98,20 +65,8 @@ func (c *Client) Export(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return unreachable(streamError(ctx, err, nil))
 	}
-	for {
-		chunk, err := stream.Recv()
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return unreachable(streamError(ctx, err, stream.Trailer()))
-		case chunk.Problem != nil:
-			return errorFrom(chunk.Problem)
-		}
-		if _, err := w.Write(chunk.Data); err != nil {
-			return fmt.Errorf("write the export: %w", err)
-		}
-	}
+	_, err = download(ctx, stream, w)
+	return err
 }
 
 // liveServer returns the server of the call stream, failing over as a call would.

@@ -29,29 +29,25 @@ type backupView struct {
 	expiry *time.Timer
 }
 
-// readBackup answers as the leader, but for the catalog's later pages, which need only the view.
-func (n *Node) readBackup(ctx context.Context, r *replica, read *wire.ReadBackup) (*wire.Reply, error) {
-	if read.View == 0 {
-		if _, err := r.log.Barrier(ctx); err != nil {
-			return nil, err
-		}
+// beginCatalogBackup opens a view of the catalog, and returns its first page.
+func (n *Node) beginCatalogBackup() (*wire.Reply, error) {
+	read := &wire.ReadBackup{View: rand.Uint64() | 1}
+	if err := n.holdCatalog(read.View); err != nil {
+		return nil, err
 	}
-	if r.shard != nil {
-		return r.shard.ReadBackup(read)
-	}
+	return n.readCatalogBackup(read)
+}
+
+func (n *Node) readCatalogBackup(read *wire.ReadBackup) (*wire.Reply, error) {
 	n.backups.mu.Lock()
 	defer n.backups.mu.Unlock()
-	page := &wire.BackupPage{Node: n.id, View: read.View}
-	if page.View == 0 {
-		page.View = rand.Uint64() | 1
-		if err := n.holdCatalog(page.View); err != nil {
-			return nil, err
-		}
-		page.End = n.backups.held[page.View].End
-	}
-	view := n.backups.held[page.View]
+	view := n.backups.held[read.View]
 	if view == nil {
-		return nil, wire.Refuse(wire.Refusal_REJECTED, "node %s no longer holds the backup's view of the catalog", cluster.NameOf(n.id))
+		return nil, wire.Refuse(wire.Refusal_UNAVAILABLE, "node %s no longer holds the backup's view of it", cluster.NameOf(n.id))
+	}
+	page := &wire.BackupPage{Node: n.id, View: read.View}
+	if len(read.From) == 0 {
+		page.End = view.End
 	}
 	if page.Catalog, page.Next = view.Page(read.From); page.Next != nil {
 		view.expiry.Reset(backupIdleTime)
@@ -61,8 +57,10 @@ func (n *Node) readBackup(ctx context.Context, r *replica, read *wire.ReadBackup
 	return &wire.Reply{BackupPage: page}, nil
 }
 
-// holdCatalog opens a view, which lasts until it expires or the node stops. The caller holds n.backups.mu.
+// holdCatalog opens a view, which lasts until it expires or the node stops.
 func (n *Node) holdCatalog(id uint64) error {
+	n.backups.mu.Lock()
+	defer n.backups.mu.Unlock()
 	if len(n.backups.held) >= maxBackupViews {
 		return wire.Refuse(wire.Refusal_OVERLOADED, "%d backups are reading it already", maxBackupViews)
 	}

@@ -26,6 +26,10 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 		}
 		defer n.serving.RUnlock()
 		return n.describe(), nil
+	case *wire.Request_ReadBackup:
+		if op.ReadBackup.View != 0 { // a view outlives leadership, and the replica itself
+			return n.readCatalogBackup(op.ReadBackup)
+		}
 	case *wire.Request_Found:
 		layout, err := n.adopt(op.Found)
 		if err != nil {
@@ -41,8 +45,6 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 			return r.command(ctx, request.GetCommand())
 		case request.GetPoll() != nil && r.shard == nil:
 			return n.poll(ctx, r, request.GetPoll())
-		case request.GetReadBackup() != nil:
-			return n.readBackup(ctx, r, request.GetReadBackup())
 		case request.GetTally() != nil:
 			return r.tally(ctx, request)
 		case request.GetSuggest() != nil:
@@ -137,6 +139,10 @@ func (n *Node) readCatalog(ctx context.Context, r *replica, request *wire.Reques
 		return nil, errInitializing
 	case *wire.Request_ReadKeys:
 		return &wire.Reply{Keys: n.catalog.Keys()}, nil
+	case *wire.Request_ReadRestoration:
+		return &wire.Reply{Restoration: n.catalog.Restoration()}, nil
+	case *wire.Request_ReadBackup:
+		return n.beginCatalogBackup()
 	case *wire.Request_AwaitRouters:
 		return n.awaitRouters(ctx, r, op.AwaitRouters)
 	case *wire.Request_ReadJobs:
@@ -160,6 +166,8 @@ func (r *replica) readShard(ctx context.Context, request *wire.Request) (*wire.R
 		return r.shard.ReadEntries(op.ReadEntries)
 	case *wire.Request_ListEntries:
 		return r.shard.ListEntries(op.ListEntries)
+	case *wire.Request_ReadBackup:
+		return r.shard.ReadBackup(op.ReadBackup)
 	case *wire.Request_TryItems:
 		return r.shard.TryItems(op.TryItems)
 	case *wire.Request_Flush:

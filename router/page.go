@@ -55,7 +55,7 @@ func parsePage(text string, binding uint32) (page, error) {
 	if encoded, ok := strings.CutPrefix(text, cursorPrefix); ok && len(text) <= maxCursorBytes {
 		if data, err := base64.RawURLEncoding.DecodeString(encoded); err == nil && len(data) > 4 {
 			if binary.BigEndian.Uint32(data) != binding {
-				return page{}, problem.New(problem.InvalidPage, "page is the next_page of another query, namespace or cluster")
+				return page{}, problem.New(problem.InvalidPage, "page is the next_page of another query, namespace or cluster, or from before a restore; start again from the first page")
 			}
 			return page{number: 1, position: data[4:]}, nil
 		}

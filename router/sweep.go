@@ -111,11 +111,7 @@ func (run *jobRun) fence(ctx context.Context) error {
 		if err := dictionary.AwaitRouters(ctx, run.cluster, run.job.Version); err != nil {
 			return nil, err
 		}
-		return nil, run.cluster.EverySlot(ctx, func(group uint32, slots []byte) error {
-			fence := &wire.Fence{Slots: slots, DictionaryVersion: run.job.Version}
-			_, err := run.cluster.Call(ctx, wire.Propose(group, &wire.Command_Fence{Fence: fence}))
-			return err
-		})
+		return nil, dictionary.Fence(ctx, run.cluster, run.job.Version)
 	})
 	return err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/router/backup"
 	"github.com/tagshard/tagshard/router/verify"
 )
 
@@ -12,6 +13,9 @@ import (
 // while the cluster serves. It has no deadline but ctx's.
 func (r *Router) Verify(ctx context.Context) (*api.VerifyResult, error) {
 	result, err := verify.Run(ctx, r.cluster, r.watermarks)
+	if err == nil { // half of a restore has no differences either
+		err = backup.CheckWhole(ctx, r.cluster)
+	}
 	if err != nil {
 		if ctx.Err() != nil {
 			err = ctx.Err() // whichever node was being asked is not to blame

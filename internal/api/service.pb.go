@@ -968,9 +968,11 @@ func (x *Result) GetNamespaces() *Namespaces {
 type ImportChunk struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Read from the first chunk only.
-	Namespace     string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	User          string `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
-	Data          []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	Namespace string `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	User      string `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	Data      []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	// For a restore, and read from the first chunk only.
+	Ticket        string `protobuf:"bytes,50,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1026,10 +1028,18 @@ func (x *ImportChunk) GetData() []byte {
 	return nil
 }
 
+func (x *ImportChunk) GetTicket() string {
+	if x != nil {
+		return x.Ticket
+	}
+	return ""
+}
+
 type ImportResult struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Problem       *Problem               `protobuf:"bytes,1,opt,name=problem,proto3" json:"problem,omitempty"`
 	Summary       *ImportSummary         `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	Backup        *BackupSummary         `protobuf:"bytes,50,opt,name=backup,proto3" json:"backup,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1074,6 +1084,13 @@ func (x *ImportResult) GetProblem() *Problem {
 func (x *ImportResult) GetSummary() *ImportSummary {
 	if x != nil {
 		return x.Summary
+	}
+	return nil
+}
+
+func (x *ImportResult) GetBackup() *BackupSummary {
+	if x != nil {
+		return x.Backup
 	}
 	return nil
 }
@@ -1150,9 +1167,11 @@ func (x *ExportRequest) GetFormat() string {
 
 // ExportChunk is a piece of the file, or the problem that cut it short.
 type ExportChunk struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Problem       *Problem               `protobuf:"bytes,1,opt,name=problem,proto3" json:"problem,omitempty"`
-	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Problem *Problem               `protobuf:"bytes,1,opt,name=problem,proto3" json:"problem,omitempty"`
+	Data    []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	// Ends a backup.
+	Backup        *BackupSummary `protobuf:"bytes,50,opt,name=backup,proto3" json:"backup,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1197,6 +1216,13 @@ func (x *ExportChunk) GetProblem() *Problem {
 func (x *ExportChunk) GetData() []byte {
 	if x != nil {
 		return x.Data
+	}
+	return nil
+}
+
+func (x *ExportChunk) GetBackup() *BackupSummary {
+	if x != nil {
+		return x.Backup
 	}
 	return nil
 }
@@ -1293,7 +1319,7 @@ var File_internal_api_service_proto protoreflect.FileDescriptor
 
 const file_internal_api_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/api/service.proto\x12\vtagshard.v1\x1a\x18internal/api/admin.proto\x1a\x16internal/api/api.proto\x1a\x1binternal/api/discover.proto\x1a\x17internal/api/keys.proto\x1a\x19internal/api/manage.proto\x1a\x1finternal/callstream/frame.proto\"\xb6\x0e\n" +
+	"\x1ainternal/api/service.proto\x12\vtagshard.v1\x1a\x18internal/api/admin.proto\x1a\x16internal/api/api.proto\x1a\x19internal/api/backup.proto\x1a\x1binternal/api/discover.proto\x1a\x17internal/api/keys.proto\x1a\x19internal/api/manage.proto\x1a\x1finternal/callstream/frame.proto\"\xb6\x0e\n" +
 	"\x04Call\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12'\n" +
@@ -1375,31 +1401,36 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"\x04jobs\x18\x12 \x01(\v2\x11.tagshard.v1.JobsR\x04jobs\x127\n" +
 	"\n" +
 	"namespaces\x18\x13 \x01(\v2\x17.tagshard.v1.NamespacesR\n" +
-	"namespaces\"S\n" +
+	"namespaces\"k\n" +
 	"\vImportChunk\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"t\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\x12\x16\n" +
+	"\x06ticket\x182 \x01(\tR\x06ticket\"\xa8\x01\n" +
 	"\fImportResult\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x124\n" +
-	"\asummary\x18\x02 \x01(\v2\x1a.tagshard.v1.ImportSummaryR\asummary\"\x86\x01\n" +
+	"\asummary\x18\x02 \x01(\v2\x1a.tagshard.v1.ImportSummaryR\asummary\x122\n" +
+	"\x06backup\x182 \x01(\v2\x1a.tagshard.v1.BackupSummaryR\x06backup\"\x86\x01\n" +
 	"\rExportRequest\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12+\n" +
 	"\x06search\x18\x03 \x01(\v2\x13.tagshard.v1.SearchR\x06search\x12\x16\n" +
-	"\x06format\x18\x04 \x01(\tR\x06format\"Q\n" +
+	"\x06format\x18\x04 \x01(\tR\x06format\"\x85\x01\n" +
 	"\vExportChunk\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"\x0f\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x122\n" +
+	"\x06backup\x182 \x01(\v2\x1a.tagshard.v1.BackupSummaryR\x06backup\"\x0f\n" +
 	"\rVerifyRequest\"q\n" +
 	"\fVerifyAnswer\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x121\n" +
-	"\x06result\x18\x02 \x01(\v2\x19.tagshard.v1.VerifyResultR\x06result2\x95\x02\n" +
+	"\x06result\x18\x02 \x01(\v2\x19.tagshard.v1.VerifyResultR\x06result2\x99\x03\n" +
 	"\bTagshard\x12C\n" +
 	"\x05Calls\x12\x1a.tagshard.callstream.Frame\x1a\x1a.tagshard.callstream.Frame(\x010\x01\x12?\n" +
 	"\x06Import\x12\x18.tagshard.v1.ImportChunk\x1a\x19.tagshard.v1.ImportResult(\x01\x12@\n" +
 	"\x06Export\x12\x1a.tagshard.v1.ExportRequest\x1a\x18.tagshard.v1.ExportChunk0\x01\x12A\n" +
-	"\x06Verify\x12\x1a.tagshard.v1.VerifyRequest\x1a\x19.tagshard.v1.VerifyAnswer0\x01B+Z)github.com/tagshard/tagshard/internal/apib\x06proto3"
+	"\x06Verify\x12\x1a.tagshard.v1.VerifyRequest\x1a\x19.tagshard.v1.VerifyAnswer0\x01\x12@\n" +
+	"\x06Backup\x12\x1a.tagshard.v1.BackupRequest\x1a\x18.tagshard.v1.ExportChunk0\x01\x12@\n" +
+	"\aRestore\x12\x18.tagshard.v1.ImportChunk\x1a\x19.tagshard.v1.ImportResult(\x01B+Z)github.com/tagshard/tagshard/internal/apib\x06proto3"
 
 var (
 	file_internal_api_service_proto_rawDescOnce sync.Once
@@ -1471,8 +1502,10 @@ var file_internal_api_service_proto_goTypes = []any{
 	(*Jobs)(nil),             // 53: tagshard.v1.Jobs
 	(*Namespaces)(nil),       // 54: tagshard.v1.Namespaces
 	(*ImportSummary)(nil),    // 55: tagshard.v1.ImportSummary
-	(*VerifyResult)(nil),     // 56: tagshard.v1.VerifyResult
-	(*callstream.Frame)(nil), // 57: tagshard.callstream.Frame
+	(*BackupSummary)(nil),    // 56: tagshard.v1.BackupSummary
+	(*VerifyResult)(nil),     // 57: tagshard.v1.VerifyResult
+	(*callstream.Frame)(nil), // 58: tagshard.callstream.Frame
+	(*BackupRequest)(nil),    // 59: tagshard.v1.BackupRequest
 }
 var file_internal_api_service_proto_depIdxs = []int32{
 	13, // 0: tagshard.v1.Call.request:type_name -> tagshard.v1.RequestID
@@ -1526,23 +1559,29 @@ var file_internal_api_service_proto_depIdxs = []int32{
 	54, // 48: tagshard.v1.Result.namespaces:type_name -> tagshard.v1.Namespaces
 	36, // 49: tagshard.v1.ImportResult.problem:type_name -> tagshard.v1.Problem
 	55, // 50: tagshard.v1.ImportResult.summary:type_name -> tagshard.v1.ImportSummary
-	22, // 51: tagshard.v1.ExportRequest.search:type_name -> tagshard.v1.Search
-	36, // 52: tagshard.v1.ExportChunk.problem:type_name -> tagshard.v1.Problem
-	36, // 53: tagshard.v1.VerifyAnswer.problem:type_name -> tagshard.v1.Problem
-	56, // 54: tagshard.v1.VerifyAnswer.result:type_name -> tagshard.v1.VerifyResult
-	57, // 55: tagshard.v1.Tagshard.Calls:input_type -> tagshard.callstream.Frame
-	7,  // 56: tagshard.v1.Tagshard.Import:input_type -> tagshard.v1.ImportChunk
-	9,  // 57: tagshard.v1.Tagshard.Export:input_type -> tagshard.v1.ExportRequest
-	11, // 58: tagshard.v1.Tagshard.Verify:input_type -> tagshard.v1.VerifyRequest
-	57, // 59: tagshard.v1.Tagshard.Calls:output_type -> tagshard.callstream.Frame
-	8,  // 60: tagshard.v1.Tagshard.Import:output_type -> tagshard.v1.ImportResult
-	10, // 61: tagshard.v1.Tagshard.Export:output_type -> tagshard.v1.ExportChunk
-	12, // 62: tagshard.v1.Tagshard.Verify:output_type -> tagshard.v1.VerifyAnswer
-	59, // [59:63] is the sub-list for method output_type
-	55, // [55:59] is the sub-list for method input_type
-	55, // [55:55] is the sub-list for extension type_name
-	55, // [55:55] is the sub-list for extension extendee
-	0,  // [0:55] is the sub-list for field type_name
+	56, // 51: tagshard.v1.ImportResult.backup:type_name -> tagshard.v1.BackupSummary
+	22, // 52: tagshard.v1.ExportRequest.search:type_name -> tagshard.v1.Search
+	36, // 53: tagshard.v1.ExportChunk.problem:type_name -> tagshard.v1.Problem
+	56, // 54: tagshard.v1.ExportChunk.backup:type_name -> tagshard.v1.BackupSummary
+	36, // 55: tagshard.v1.VerifyAnswer.problem:type_name -> tagshard.v1.Problem
+	57, // 56: tagshard.v1.VerifyAnswer.result:type_name -> tagshard.v1.VerifyResult
+	58, // 57: tagshard.v1.Tagshard.Calls:input_type -> tagshard.callstream.Frame
+	7,  // 58: tagshard.v1.Tagshard.Import:input_type -> tagshard.v1.ImportChunk
+	9,  // 59: tagshard.v1.Tagshard.Export:input_type -> tagshard.v1.ExportRequest
+	11, // 60: tagshard.v1.Tagshard.Verify:input_type -> tagshard.v1.VerifyRequest
+	59, // 61: tagshard.v1.Tagshard.Backup:input_type -> tagshard.v1.BackupRequest
+	7,  // 62: tagshard.v1.Tagshard.Restore:input_type -> tagshard.v1.ImportChunk
+	58, // 63: tagshard.v1.Tagshard.Calls:output_type -> tagshard.callstream.Frame
+	8,  // 64: tagshard.v1.Tagshard.Import:output_type -> tagshard.v1.ImportResult
+	10, // 65: tagshard.v1.Tagshard.Export:output_type -> tagshard.v1.ExportChunk
+	12, // 66: tagshard.v1.Tagshard.Verify:output_type -> tagshard.v1.VerifyAnswer
+	10, // 67: tagshard.v1.Tagshard.Backup:output_type -> tagshard.v1.ExportChunk
+	8,  // 68: tagshard.v1.Tagshard.Restore:output_type -> tagshard.v1.ImportResult
+	63, // [63:69] is the sub-list for method output_type
+	57, // [57:63] is the sub-list for method input_type
+	57, // [57:57] is the sub-list for extension type_name
+	57, // [57:57] is the sub-list for extension extendee
+	0,  // [0:57] is the sub-list for field type_name
 }
 
 func init() { file_internal_api_service_proto_init() }
@@ -1552,6 +1591,7 @@ func file_internal_api_service_proto_init() {
 	}
 	file_internal_api_admin_proto_init()
 	file_internal_api_api_proto_init()
+	file_internal_api_backup_proto_init()
 	file_internal_api_discover_proto_init()
 	file_internal_api_keys_proto_init()
 	file_internal_api_manage_proto_init()

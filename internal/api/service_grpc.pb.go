@@ -20,10 +20,12 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Tagshard_Calls_FullMethodName  = "/tagshard.v1.Tagshard/Calls"
-	Tagshard_Import_FullMethodName = "/tagshard.v1.Tagshard/Import"
-	Tagshard_Export_FullMethodName = "/tagshard.v1.Tagshard/Export"
-	Tagshard_Verify_FullMethodName = "/tagshard.v1.Tagshard/Verify"
+	Tagshard_Calls_FullMethodName   = "/tagshard.v1.Tagshard/Calls"
+	Tagshard_Import_FullMethodName  = "/tagshard.v1.Tagshard/Import"
+	Tagshard_Export_FullMethodName  = "/tagshard.v1.Tagshard/Export"
+	Tagshard_Verify_FullMethodName  = "/tagshard.v1.Tagshard/Verify"
+	Tagshard_Backup_FullMethodName  = "/tagshard.v1.Tagshard/Backup"
+	Tagshard_Restore_FullMethodName = "/tagshard.v1.Tagshard/Restore"
 )
 
 // TagshardClient is the client API for Tagshard service.
@@ -41,6 +43,9 @@ type TagshardClient interface {
 	Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportChunk], error)
 	// Not a Call, since it has no deadline. It sends one answer.
 	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[VerifyAnswer], error)
+	Backup(ctx context.Context, in *BackupRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportChunk], error)
+	// Without a ticket it only checks the backup, and answers with one.
+	Restore(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ImportChunk, ImportResult], error)
 }
 
 type tagshardClient struct {
@@ -115,6 +120,38 @@ func (c *tagshardClient) Verify(ctx context.Context, in *VerifyRequest, opts ...
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Tagshard_VerifyClient = grpc.ServerStreamingClient[VerifyAnswer]
 
+func (c *tagshardClient) Backup(ctx context.Context, in *BackupRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportChunk], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Tagshard_ServiceDesc.Streams[4], Tagshard_Backup_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[BackupRequest, ExportChunk]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Tagshard_BackupClient = grpc.ServerStreamingClient[ExportChunk]
+
+func (c *tagshardClient) Restore(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ImportChunk, ImportResult], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Tagshard_ServiceDesc.Streams[5], Tagshard_Restore_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ImportChunk, ImportResult]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Tagshard_RestoreClient = grpc.ClientStreamingClient[ImportChunk, ImportResult]
+
 // TagshardServer is the server API for Tagshard service.
 // All implementations must embed UnimplementedTagshardServer
 // for forward compatibility.
@@ -130,6 +167,9 @@ type TagshardServer interface {
 	Export(*ExportRequest, grpc.ServerStreamingServer[ExportChunk]) error
 	// Not a Call, since it has no deadline. It sends one answer.
 	Verify(*VerifyRequest, grpc.ServerStreamingServer[VerifyAnswer]) error
+	Backup(*BackupRequest, grpc.ServerStreamingServer[ExportChunk]) error
+	// Without a ticket it only checks the backup, and answers with one.
+	Restore(grpc.ClientStreamingServer[ImportChunk, ImportResult]) error
 	mustEmbedUnimplementedTagshardServer()
 }
 
@@ -151,6 +191,12 @@ func (UnimplementedTagshardServer) Export(*ExportRequest, grpc.ServerStreamingSe
 }
 func (UnimplementedTagshardServer) Verify(*VerifyRequest, grpc.ServerStreamingServer[VerifyAnswer]) error {
 	return status.Error(codes.Unimplemented, "method Verify not implemented")
+}
+func (UnimplementedTagshardServer) Backup(*BackupRequest, grpc.ServerStreamingServer[ExportChunk]) error {
+	return status.Error(codes.Unimplemented, "method Backup not implemented")
+}
+func (UnimplementedTagshardServer) Restore(grpc.ClientStreamingServer[ImportChunk, ImportResult]) error {
+	return status.Error(codes.Unimplemented, "method Restore not implemented")
 }
 func (UnimplementedTagshardServer) mustEmbedUnimplementedTagshardServer() {}
 func (UnimplementedTagshardServer) testEmbeddedByValue()                  {}
@@ -209,6 +255,24 @@ func _Tagshard_Verify_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Tagshard_VerifyServer = grpc.ServerStreamingServer[VerifyAnswer]
 
+func _Tagshard_Backup_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(BackupRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(TagshardServer).Backup(m, &grpc.GenericServerStream[BackupRequest, ExportChunk]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Tagshard_BackupServer = grpc.ServerStreamingServer[ExportChunk]
+
+func _Tagshard_Restore_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(TagshardServer).Restore(&grpc.GenericServerStream[ImportChunk, ImportResult]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Tagshard_RestoreServer = grpc.ClientStreamingServer[ImportChunk, ImportResult]
+
 // Tagshard_ServiceDesc is the grpc.ServiceDesc for Tagshard service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -237,6 +301,16 @@ var Tagshard_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "Verify",
 			Handler:       _Tagshard_Verify_Handler,
 			ServerStreams: true,
+		},
+		{
+			StreamName:    "Backup",
+			Handler:       _Tagshard_Backup_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Restore",
+			Handler:       _Tagshard_Restore_Handler,
+			ClientStreams: true,
 		},
 	},
 	Metadata: "internal/api/service.proto",

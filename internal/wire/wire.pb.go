@@ -478,6 +478,7 @@ type Request struct {
 	//	*Request_ReadEntries
 	//	*Request_ListEntries
 	//	*Request_ReadBackup
+	//	*Request_ReadRestoration
 	//	*Request_Inspect
 	//	*Request_Found
 	//	*Request_DescribeNode
@@ -726,6 +727,15 @@ func (x *Request) GetReadBackup() *ReadBackup {
 	return nil
 }
 
+func (x *Request) GetReadRestoration() *Empty {
+	if x != nil {
+		if x, ok := x.Op.(*Request_ReadRestoration); ok {
+			return x.ReadRestoration
+		}
+	}
+	return nil
+}
+
 func (x *Request) GetInspect() *Inspect {
 	if x != nil {
 		if x, ok := x.Op.(*Request_Inspect); ok {
@@ -843,6 +853,10 @@ type Request_ReadBackup struct {
 	ReadBackup *ReadBackup `protobuf:"bytes,50,opt,name=read_backup,json=readBackup,proto3,oneof"`
 }
 
+type Request_ReadRestoration struct {
+	ReadRestoration *Empty `protobuf:"bytes,51,opt,name=read_restoration,json=readRestoration,proto3,oneof"`
+}
+
 type Request_Inspect struct {
 	// The rest are answered by the node that is asked, leader or not.
 	Inspect *Inspect `protobuf:"bytes,20,opt,name=inspect,proto3,oneof"`
@@ -898,6 +912,8 @@ func (*Request_ReadEntries) isRequest_Op() {}
 func (*Request_ListEntries) isRequest_Op() {}
 
 func (*Request_ReadBackup) isRequest_Op() {}
+
+func (*Request_ReadRestoration) isRequest_Op() {}
 
 func (*Request_Inspect) isRequest_Op() {}
 
@@ -1272,8 +1288,7 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"cleanTerms\x12H\n" +
 	"\x0frestore_catalog\x183 \x01(\v2\x1d.tagshard.wire.RestoreCatalogH\x00R\x0erestoreCatalogB\x04\n" +
 	"\x02op\"\a\n" +
-	"\x05Empty\"\xec\n" +
-	"\n" +
+	"\x05Empty\"\xaf\v\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\rR\x05group\x12\x1b\n" +
 	"\tmin_index\x18\x02 \x01(\x04R\bminIndex\x122\n" +
@@ -1304,7 +1319,8 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\fread_entries\x18( \x01(\v2\x1a.tagshard.wire.ReadEntriesH\x00R\vreadEntries\x12?\n" +
 	"\flist_entries\x18) \x01(\v2\x1a.tagshard.wire.ListEntriesH\x00R\vlistEntries\x12<\n" +
 	"\vread_backup\x182 \x01(\v2\x19.tagshard.wire.ReadBackupH\x00R\n" +
-	"readBackup\x122\n" +
+	"readBackup\x12A\n" +
+	"\x10read_restoration\x183 \x01(\v2\x14.tagshard.wire.EmptyH\x00R\x0freadRestoration\x122\n" +
 	"\ainspect\x18\x14 \x01(\v2\x16.tagshard.wire.InspectH\x00R\ainspect\x12-\n" +
 	"\x05found\x18\x15 \x01(\v2\x15.tagshard.wire.LayoutH\x00R\x05found\x12;\n" +
 	"\rdescribe_node\x18\x16 \x01(\v2\x14.tagshard.wire.EmptyH\x00R\fdescribeNodeB\x04\n" +
@@ -1463,31 +1479,32 @@ var file_internal_wire_wire_proto_depIdxs = []int32{
 	36, // 34: tagshard.wire.Request.read_entries:type_name -> tagshard.wire.ReadEntries
 	37, // 35: tagshard.wire.Request.list_entries:type_name -> tagshard.wire.ListEntries
 	38, // 36: tagshard.wire.Request.read_backup:type_name -> tagshard.wire.ReadBackup
-	39, // 37: tagshard.wire.Request.inspect:type_name -> tagshard.wire.Inspect
-	40, // 38: tagshard.wire.Request.found:type_name -> tagshard.wire.Layout
-	2,  // 39: tagshard.wire.Request.describe_node:type_name -> tagshard.wire.Empty
-	41, // 40: tagshard.wire.Reply.edits:type_name -> tagshard.wire.EditResult
-	42, // 41: tagshard.wire.Reply.terms:type_name -> tagshard.wire.Term
-	40, // 42: tagshard.wire.Reply.layout:type_name -> tagshard.wire.Layout
-	10, // 43: tagshard.wire.Reply.claim:type_name -> tagshard.wire.Claim
-	43, // 44: tagshard.wire.Reply.keys:type_name -> tagshard.wire.Keys
-	44, // 45: tagshard.wire.Reply.inspection:type_name -> tagshard.wire.Inspection
-	5,  // 46: tagshard.wire.Reply.led:type_name -> tagshard.wire.Leadership
-	45, // 47: tagshard.wire.Reply.changes:type_name -> tagshard.wire.Change
-	46, // 48: tagshard.wire.Reply.jobs:type_name -> tagshard.wire.Job
-	47, // 49: tagshard.wire.Reply.problem:type_name -> tagshard.v1.Problem
-	48, // 50: tagshard.wire.Reply.tallies:type_name -> tagshard.wire.Tallies
-	49, // 51: tagshard.wire.Reply.suggestions:type_name -> tagshard.wire.Suggestions
-	50, // 52: tagshard.wire.Reply.completions:type_name -> tagshard.wire.Completions
-	51, // 53: tagshard.wire.Reply.entries:type_name -> tagshard.wire.Entries
-	52, // 54: tagshard.wire.Reply.backup_page:type_name -> tagshard.wire.BackupPage
-	53, // 55: tagshard.wire.Reply.restoration:type_name -> tagshard.wire.Restoration
-	0,  // 56: tagshard.wire.Refusal.reason:type_name -> tagshard.wire.Refusal.Reason
-	57, // [57:57] is the sub-list for method output_type
-	57, // [57:57] is the sub-list for method input_type
-	57, // [57:57] is the sub-list for extension type_name
-	57, // [57:57] is the sub-list for extension extendee
-	0,  // [0:57] is the sub-list for field type_name
+	2,  // 37: tagshard.wire.Request.read_restoration:type_name -> tagshard.wire.Empty
+	39, // 38: tagshard.wire.Request.inspect:type_name -> tagshard.wire.Inspect
+	40, // 39: tagshard.wire.Request.found:type_name -> tagshard.wire.Layout
+	2,  // 40: tagshard.wire.Request.describe_node:type_name -> tagshard.wire.Empty
+	41, // 41: tagshard.wire.Reply.edits:type_name -> tagshard.wire.EditResult
+	42, // 42: tagshard.wire.Reply.terms:type_name -> tagshard.wire.Term
+	40, // 43: tagshard.wire.Reply.layout:type_name -> tagshard.wire.Layout
+	10, // 44: tagshard.wire.Reply.claim:type_name -> tagshard.wire.Claim
+	43, // 45: tagshard.wire.Reply.keys:type_name -> tagshard.wire.Keys
+	44, // 46: tagshard.wire.Reply.inspection:type_name -> tagshard.wire.Inspection
+	5,  // 47: tagshard.wire.Reply.led:type_name -> tagshard.wire.Leadership
+	45, // 48: tagshard.wire.Reply.changes:type_name -> tagshard.wire.Change
+	46, // 49: tagshard.wire.Reply.jobs:type_name -> tagshard.wire.Job
+	47, // 50: tagshard.wire.Reply.problem:type_name -> tagshard.v1.Problem
+	48, // 51: tagshard.wire.Reply.tallies:type_name -> tagshard.wire.Tallies
+	49, // 52: tagshard.wire.Reply.suggestions:type_name -> tagshard.wire.Suggestions
+	50, // 53: tagshard.wire.Reply.completions:type_name -> tagshard.wire.Completions
+	51, // 54: tagshard.wire.Reply.entries:type_name -> tagshard.wire.Entries
+	52, // 55: tagshard.wire.Reply.backup_page:type_name -> tagshard.wire.BackupPage
+	53, // 56: tagshard.wire.Reply.restoration:type_name -> tagshard.wire.Restoration
+	0,  // 57: tagshard.wire.Refusal.reason:type_name -> tagshard.wire.Refusal.Reason
+	58, // [58:58] is the sub-list for method output_type
+	58, // [58:58] is the sub-list for method input_type
+	58, // [58:58] is the sub-list for extension type_name
+	58, // [58:58] is the sub-list for extension extendee
+	0,  // [0:58] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_wire_proto_init() }
@@ -1546,6 +1563,7 @@ func file_internal_wire_wire_proto_init() {
 		(*Request_ReadEntries)(nil),
 		(*Request_ListEntries)(nil),
 		(*Request_ReadBackup)(nil),
+		(*Request_ReadRestoration)(nil),
 		(*Request_Inspect)(nil),
 		(*Request_Found)(nil),
 		(*Request_DescribeNode)(nil),

@@ -30,6 +30,8 @@ const (
 	Verify
 	Metrics
 	Profile
+	Backup
+	Restore
 )
 
 type rule struct {
@@ -58,6 +60,8 @@ var rules = [...]rule{
 	Status:           {doing: "the cluster's status", role: wire.Key_ADMIN, clusterWide: true, beforeInit: true},
 	Metrics:          {doing: "reading metrics", role: wire.Key_READ, clusterWide: true, beforeInit: true},
 	Profile:          {doing: "profiling", role: wire.Key_ADMIN, clusterWide: true, beforeInit: true},
+	Backup:           {doing: "a backup", role: wire.Key_ADMIN, clusterWide: true},
+	Restore:          {doing: "a restore", role: wire.Key_ADMIN, clusterWide: true},
 	Verify:           {doing: "verify", role: wire.Key_ADMIN, clusterWide: true},
 }
 

@@ -28,6 +28,10 @@ func operationOfMethod(method string) auth.Operation {
 		return auth.Export
 	case api.Tagshard_Verify_FullMethodName:
 		return auth.Verify
+	case api.Tagshard_Backup_FullMethodName:
+		return auth.Backup
+	case api.Tagshard_Restore_FullMethodName:
+		return auth.Restore
 	default:
 		return auth.Unlisted
 	}

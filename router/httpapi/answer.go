@@ -49,7 +49,7 @@ func (c *call) writeProblem(err error) {
 	case http.StatusUnauthorized:
 		c.w.Header().Set("WWW-Authenticate", `Bearer realm="tagshard"`)
 	}
-	if c.abandonsBody(status) {
+	if c.uploading || c.abandonsBody(status) {
 		c.w.Header().Set("Connection", "close")
 		defer c.discardBody()
 	}

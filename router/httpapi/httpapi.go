@@ -73,6 +73,7 @@ func New(r *router.Router, opts Options) http.Handler {
 		s.draining = func() bool { return false }
 	}
 	routes := append(s.routes(), s.actionRoutes()...)
+	routes = append(routes, s.backupRoutes()...)
 	routes = append(routes, openAPIRoute(routes))
 	for _, route := range append(routes, monitoringRoutes(opts.Metrics)...) {
 		if !route.unrecorded {

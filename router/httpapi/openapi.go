@@ -69,12 +69,15 @@ func describeRoute(schemas huma.Registry, r route) *huma.Operation {
 			Description: http.StatusText(status), Content: describeContent(schemas, jsonType, r.output),
 		}
 	}
+	parameters := r.input
 	if !takesParameters(r.method) {
 		op.RequestBody = &huma.RequestBody{Required: true, Content: describeContent(schemas, jsonType, r.input)}
-		return op
+		if parameters = r.parameters; parameters == nil {
+			return op
+		}
 	}
-	properties := huma.SchemaFromType(schemas, r.input).Properties
-	for _, f := range fieldsOf(r.input) {
+	properties := huma.SchemaFromType(schemas, parameters).Properties
+	for _, f := range fieldsOf(parameters) {
 		schema := properties[f.name]
 		schema.Nullable = false
 		op.Parameters = append(op.Parameters, &huma.Param{Name: f.name, In: "query", Required: f.required, Description: schema.Description, Schema: schema})
@@ -85,6 +88,9 @@ func describeRoute(schemas huma.Registry, r route) *huma.Operation {
 func describeContent(schemas huma.Registry, contentType string, t reflect.Type) map[string]*huma.MediaType {
 	if t == reflect.TypeFor[noContent]() {
 		return nil
+	}
+	if t == reflect.TypeFor[backupFile]() {
+		return map[string]*huma.MediaType{backupType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}}
 	}
 	if t == reflect.TypeFor[jsonLines]() {
 		return map[string]*huma.MediaType{jsonLinesType: {Schema: &huma.Schema{

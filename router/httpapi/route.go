@@ -19,6 +19,8 @@ type route struct {
 	method, path, summary string
 	// input and output are the types that describe the request and the answer.
 	input, output reflect.Type
+	// parameters describes the query string of a route whose body is a file.
+	parameters reflect.Type
 	// statuses are those of a success, the usual one first.
 	statuses []int
 	// lenient ignores unknown fields and parameters, and takes null as absent.
@@ -50,6 +52,8 @@ type call struct {
 	lenient bool
 	// status is that of a successful answer. An operation may pick another of its route's.
 	status int
+	// uploading says that a refusal may come while the client is sending a file.
+	uploading bool
 }
 
 // noInput is the input of an operation that takes only its path.

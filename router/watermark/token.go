@@ -60,7 +60,7 @@ func ParseToken(text string, cluster uint64) (*Token, error) {
 	case err != nil || in.Err() != nil || version != tokenVersion:
 		return nil, problem.New(problem.InvalidToken, "the token is not one that a write returned")
 	case issuer != cluster:
-		return nil, problem.New(problem.InvalidToken, "the token is from another cluster")
+		return nil, problem.New(problem.InvalidToken, "the token is from another cluster, or from before a restore; its write may not be here")
 	default:
 		return token, nil
 	}

@@ -54,16 +54,12 @@ func (c *Catalog) restore(batch rows.Batch, step *wire.RestoreCatalog) (*wire.Re
 }
 
 func (c *Catalog) beginRestore(batch rows.Batch, state *wire.Restoration, step *wire.RestoreCatalog) error {
-	same := state.Backup.GetId() == step.GetBegin().Id
 	switch {
-	case state.Unfinished && !same:
+	case state.Unfinished && state.Backup.GetId() != step.GetBegin().Id:
 		return problem.New(problem.NotEmpty, "the cluster holds part of another backup, begun at %s. Restore that one again, or use a new cluster",
 			time.UnixMilli(state.Backup.BeganAtUnixMs).UTC().Format(time.RFC3339))
-	case batch.Get(c.key(termCounterRow)) == nil:
-	case same:
-		return problem.New(problem.NotEmpty, "the cluster is not empty: this backup has been restored into it already")
-	default:
-		return backup.ErrNotEmpty
+	case batch.Get(c.key(termCounterRow)) != nil:
+		return backup.NotEmpty(state, step.GetBegin())
 	}
 	state.Backup, state.Attempt, state.Unfinished = step.GetBegin(), step.Attempt, true
 	c.announce(batch, state, c.version(batch))

@@ -1,0 +1,104 @@
+// Package backup takes a backup of a serving cluster, and restores one into an empty cluster.
+//
+// Slots are read one after another, and the catalog last, at one moment. So each item
+// is as of some time during the backup, and holds no number that the catalog has yet to
+// give. It may hold one that has been retired since, which a restore tidies away.
+package backup
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	format "github.com/tagshard/tagshard/internal/backup"
+	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/internal/wire"
+)
+
+// Take writes a backup that holds every write acknowledged before the call.
+func Take(ctx context.Context, c *cluster.Cluster, output io.Writer) (*format.Contents, error) {
+	t := &taker{link: link{c}, out: format.NewWriter(output)}
+	header := &wire.BackupHeader{Id: rand.Uint64() | 1, BeganAtUnixMs: time.Now().UnixMilli()}
+	before, err := t.restoration(ctx)
+	if before.GetUnfinished() {
+		return nil, format.ErrRestoring
+	} else if err != nil {
+		return nil, err
+	}
+	jobs, err := t.call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_ReadJobs{ReadJobs: &wire.ReadJobs{}}})
+	if err != nil {
+		return nil, err
+	}
+	if err := t.out.Write(&wire.BackupPart{Part: &wire.BackupPart_Header{Header: header}}); err != nil {
+		return nil, err
+	}
+	err = t.eachPage(ctx, func(page *wire.BackupSlot) error {
+		return t.out.Write(&wire.BackupPart{Part: &wire.BackupPart_Slot{Slot: page}})
+	})
+	if err != nil {
+		return nil, err
+	}
+	end, err := t.copyCatalog(ctx)
+	if err == nil {
+		end, err = t.withErasures(ctx, end, jobs.Jobs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if after, err := t.restoration(ctx); err != nil {
+		return nil, err
+	} else if after.GetAttempt() != before.GetAttempt() {
+		return nil, problem.New(problem.Unavailable, "the backup did not finish: a restore began meanwhile")
+	}
+	return &t.out.Contents, t.out.Write(&wire.BackupPart{Part: &wire.BackupPart_End{End: end}})
+}
+
+type taker struct {
+	link
+	out *format.Writer
+}
+
+func (t *taker) copyCatalog(ctx context.Context) (*wire.BackupEnd, error) {
+	reply, err := t.call(ctx, readBackup(place.Catalog, &wire.ReadBackup{}))
+	end := reply.GetBackupPage().GetEnd()
+	for err == nil {
+		page := reply.BackupPage
+		if err = t.out.Write(&wire.BackupPart{Part: &wire.BackupPart_Catalog{Catalog: page.Catalog}}); err != nil || len(page.Next) == 0 {
+			break
+		}
+		err = step(ctx, func(ctx context.Context) (err error) {
+			if reply, err = t.Ask(ctx, page.Node, readBackup(place.Catalog, &wire.ReadBackup{View: page.View, From: page.Next})); err != nil {
+				return &cluster.Error{Group: place.Catalog, Last: wire.RefusalOf(err)}
+			}
+			return nil
+		})
+	}
+	return end, err
+}
+
+// withErasures adds the erasures that were running when the backup began, and have been done
+// since. Items read before their turn still name the user, whom the catalog has now forgotten.
+func (t *taker) withErasures(ctx context.Context, end *wire.BackupEnd, atStart []*wire.Job) (*wire.BackupEnd, error) {
+	jobs := slices.Clone(end.Jobs)
+	for _, job := range atStart {
+		if job.Kind != wire.Job_ERASE_USER || !format.Holds(job) || slices.ContainsFunc(end.Jobs, func(held *wire.Job) bool { return held.Id == job.Id }) {
+			continue
+		}
+		now, err := t.call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_ReadJobs{ReadJobs: &wire.ReadJobs{Id: job.Id}}})
+		if err != nil {
+			return nil, err
+		}
+		if len(now.Jobs) == 0 || now.Jobs[0].State != wire.Job_CANCELLED {
+			jobs = append(jobs, job)
+		}
+	}
+	slices.SortFunc(jobs, func(a, b *wire.Job) int { return cmp.Compare(a.Id, b.Id) })
+	return &wire.BackupEnd{
+		IdSeed: end.IdSeed, LastTerm: end.LastTerm, DictionaryVersion: end.DictionaryVersion, LastJob: end.LastJob, Keys: end.Keys, Jobs: jobs,
+	}, nil
+}
