@@ -19,8 +19,8 @@ export function clusterView() {
   const pause = h("button", { type: "button", onclick: togglePause }, "Pause updates");
   const splitting = outcome();
   const rebalance = rebalanceCard(refresh);
+  const mapCard = h("div", { hidden: true }, card("Nodes and groups", map));
   const details = h("div.stack", { hidden: true },
-    card("Nodes and groups", map),
     h("div.halves", {}, card("Hot tags", hotTags, splitting.element), card("Jobs", jobs)),
     rebalance.element);
   let paused = false;
@@ -59,10 +59,11 @@ export function clusterView() {
   }
 
   return {
-    content: [heading("Cluster", `Updated every ${refreshMs / 1000} seconds.`, pause), summary, details],
+    content: [heading("Cluster", `Updated every ${refreshMs / 1000} seconds.`, pause), summary, mapCard, details],
     show(_, signal) {
       watch(summary, "/admin/v1/cluster", {}, signal, (status) => {
-        details.hidden = false;
+        mapCard.hidden = false;
+        details.hidden = !status.initialized;
         fill(map, clusterMap(status));
         rebalance.setGroups(status.groups.length);
         return summarize(status);
