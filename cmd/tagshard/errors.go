@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tagshard/tagshard/client"
 	"github.com/tagshard/tagshard/internal/callstream"
+	"github.com/tagshard/tagshard/internal/problem"
 )
 
 // withHint adds a line that says what to do next.
@@ -26,6 +28,9 @@ func report(w io.Writer, err error) {
 }
 
 func explainClientError(err error) error {
+	if failure, ok := errors.AsType[*client.Error](err); ok && failure.RequestID != "" && problem.Code(failure.Code).Status() >= http.StatusInternalServerError {
+		err = withHint(err, "The request's id is %s.", failure.RequestID)
+	}
 	switch {
 	case errors.Is(err, client.ErrOutcomeUnknown):
 		return withHint(err, "Run the command again: repeating it is safe.")

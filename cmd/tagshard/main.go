@@ -69,6 +69,7 @@ Every flag can also be set by a variable: --addr by TAGSHARD_ADDR, and so on.`,
 	)
 	root.AddCommand(
 		newDevCommand(),
+		newLocalCommand(),
 		newNodeCommand(),
 		newRouterCommand(),
 		newTagCommand(),

@@ -5,26 +5,19 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/tagshard/tagshard/internal/cluster/mesh"
 	"github.com/tagshard/tagshard/internal/secret"
-	"github.com/tagshard/tagshard/router/auth"
 	"github.com/tagshard/tagshard/router/server"
-)
-
-// The secrets have no flags, since any user of a machine can read a command line.
-const (
-	secretVariable   = "TAGSHARD_SECRET"
-	adminKeyVariable = "TAGSHARD_ADMIN_KEY"
 )
 
 const securityHelp = `With every address on loopback and no TAGSHARD_SECRET, it runs open, for local use.
 Otherwise every process needs the same TAGSHARD_SECRET, requests need a key, and
-TAGSHARD_ADMIN_KEY is the first one.`
+TAGSHARD_ADMIN_KEY is the first one. TAGSHARD_METRICS_KEY may read /metrics and nothing else.
+Each can come from a file instead, as in TAGSHARD_SECRET_FILE.`
 
 // memberFlags are common to the processes that join a cluster.
 type memberFlags struct {
@@ -61,17 +54,23 @@ func (f *memberFlags) open(logger *slog.Logger) (net.Listener, server.Options, e
 }
 
 func (f *memberFlags) secure(addr *net.TCPAddr, logger *slog.Logger) (options server.Options, err error) {
-	if f.link.Secret, err = secret.Parse(os.Getenv(secretVariable)); err != nil {
+	given, err := readSecrets()
+	if err != nil {
+		return options, err
+	}
+	if f.link.Secret, err = secret.Parse(given.cluster); err != nil {
 		return options, err
 	}
 	f.link.Logger = logger
-	options = server.Options{Logger: logger, RequireKeys: f.link.Secret != nil, AdminKey: os.Getenv(adminKeyVariable)}
+	options = server.Options{Logger: logger, RequireKeys: f.link.Secret != nil, AdminKey: given.adminKey, MetricsKey: given.metricsKey}
 	const setSecret = "Set the same " + secretVariable + " on every process; `openssl rand -hex 32` makes one."
 	switch {
 	case !options.RequireKeys && !addr.IP.IsLoopback():
 		return options, withHint(fmt.Errorf("--listen %q is not a loopback address, and without a secret anyone who can connect is let in", f.listen), setSecret)
 	case !options.RequireKeys && options.AdminKey != "":
 		return options, withHint(errors.New(adminKeyVariable+" is set, but without a secret no request needs a key"), setSecret)
+	case !options.RequireKeys && options.MetricsKey != "":
+		return options, withHint(errors.New(metricsKeyVariable+" is set, but without a secret no request needs a key"), setSecret)
 	case (f.tlsCert == "") != (f.tlsKey == ""):
 		return options, errors.New("--tls-cert and --tls-key go together")
 	case f.tlsCert != "" && f.plaintext:
@@ -80,10 +79,7 @@ func (f *memberFlags) secure(addr *net.TCPAddr, logger *slog.Logger) (options se
 		return options, withHint(fmt.Errorf("--listen %q is not a loopback address, so keys and data would cross the network unencrypted", f.listen),
 			"Give --tls-cert and --tls-key, or --plaintext if a proxy or the network protects them.")
 	}
-	if options.AdminKey != "" {
-		err = auth.CheckAdminKey(options.AdminKey)
-	}
-	if err == nil && f.tlsCert != "" {
+	if f.tlsCert != "" {
 		options.TLS, err = server.LoadTLS(f.tlsCert, f.tlsKey, logger)
 	}
 	return options, err

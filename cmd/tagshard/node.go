@@ -60,7 +60,7 @@ func runNode(ctx context.Context, f *nodeFlags, stdout io.Writer, logger *slog.L
 	}
 	defer func() { err = errors.Join(err, m.Close()) }()
 	return process{
-		listener: listener, cluster: m.Cluster(), options: options, failed: m.Failed(),
+		listener: listener, node: m.Node, cluster: m.Cluster(), options: options, failed: m.Failed(),
 		started: func(*router.Router) error {
 			_, _ = fmt.Fprintf(stdout, "tagshard node %s is listening at %s (peer %s, gossip %s)\n",
 				f.name, f.url(listener), m.Mesh.PeerAddr(), m.Mesh.GossipAddr())

@@ -16,7 +16,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/node"
 	"github.com/tagshard/tagshard/router"
+	"github.com/tagshard/tagshard/router/metrics"
 	"github.com/tagshard/tagshard/router/server"
 )
 
@@ -26,11 +28,17 @@ const shutdownGrace = 10 * time.Second
 // asServer makes cmd run serve with a context that SIGINT or SIGTERM ends, and a log on stderr.
 func asServer(cmd *cobra.Command, serve func(ctx context.Context, logger *slog.Logger) error) *cobra.Command {
 	cmd.GroupID, cmd.Args = groupServe, expect(0, 0, "no arguments")
+	var log logFlags
+	log.register(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		logger, err := log.logger(cmd.ErrOrStderr())
+		if err != nil {
+			return err
+		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		context.AfterFunc(ctx, stop) // a second signal kills at once
-		err := serve(ctx, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
+		err = serve(ctx, logger)
 		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 			return nil
 		}
@@ -61,6 +69,8 @@ type process struct {
 	listener net.Listener
 	cluster  *cluster.Cluster
 	options  server.Options
+	// node is nil in a router.
+	node *node.Node
 	// failed delivers what stops the process, other than a signal.
 	failed <-chan error
 	// started runs once the port is served.
@@ -73,6 +83,9 @@ type process struct {
 func (p process) serve(ctx context.Context) error {
 	r := router.New(p.cluster)
 	defer r.Close()
+	if p.node != nil {
+		p.options.Collectors = append(p.options.Collectors, metrics.Node(p.node))
+	}
 	s := server.Serve(p.listener, r, p.options)
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)

@@ -174,9 +174,9 @@ func TestUnlistedOperationsNeedAnAdmin(t *testing.T) {
 	})
 }
 
-func TestCheckAdminKey(t *testing.T) {
+func TestCheckChosenKey(t *testing.T) {
 	for key, ok := range map[string]bool{"0123456789abcdef": true, "0123456789abcde": false, "0123456789abcdef\n": false, "clé-0123456789abcdef": false} {
-		if err := CheckAdminKey(key); (err == nil) != ok {
+		if err := CheckChosenKey(key); (err == nil) != ok {
 			t.Errorf("%q: %v", key, err)
 		}
 	}

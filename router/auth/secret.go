@@ -12,16 +12,16 @@ import (
 	"github.com/tagshard/tagshard/internal/wire"
 )
 
-// minAdminKeyChars matters because keys are stored under a fast hash, which protects only what cannot be guessed.
-const minAdminKeyChars = 16
+// minChosenKeyChars matters because keys are stored under a fast hash, which protects only what cannot be guessed.
+const minChosenKeyChars = 16
 
-// CheckAdminKey refuses a first admin key that is weak, or that a header could not carry.
-func CheckAdminKey(key string) error {
+// CheckChosenKey refuses an operator's own key if it is weak, or a header could not carry it.
+func CheckChosenKey(key string) error {
 	if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return errors.New("the admin key may hold only printable ASCII characters, and no space or line break")
+		return errors.New("the key may hold only printable ASCII characters, and no space or line break")
 	}
-	if len(key) < minAdminKeyChars {
-		return fmt.Errorf("the admin key has %d characters; it needs at least %d", len(key), minAdminKeyChars)
+	if len(key) < minChosenKeyChars {
+		return fmt.Errorf("the key has %d characters; it needs at least %d", len(key), minChosenKeyChars)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,7 +38,7 @@ const (
 
 // Options configures a Server. The zero value serves open, in plain text.
 type Options struct {
-	// Logger gets the failures that are the server's fault. Nil means slog.Default.
+	// Logger gets the failures that are the server's fault, and at debug level every request. Nil means slog.Default.
 	Logger *slog.Logger
 	// RequireKeys refuses requests without an API key. Otherwise the server is open, for local use.
 	RequireKeys bool
@@ -70,7 +71,7 @@ func Serve(l net.Listener, r *router.Router, options Options) *Server {
 		access.AllowMetrics(options.MetricsKey)
 	}
 	requests := metrics.NewRequests(logger)
-	scrape := metrics.Handler(logger, append(requests.Collectors(), options.Collectors...))
+	scrape := metrics.Handler(logger, slices.Concat(requests.Collectors(), options.Collectors, []prometheus.Collector{metrics.Cluster(r)}))
 	s := &Server{listener: l, grpc: grpcapi.New(r, access, requests), failed: make(chan error, 1)}
 	s.http = &http.Server{
 		Handler:           httpapi.New(r, httpapi.Options{Access: access, Requests: requests, Metrics: scrape, Draining: s.draining.Load}),
