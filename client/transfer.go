@@ -55,13 +55,30 @@ func importCutShort(cause error) error {
 // Export writes every item to w as JSON Lines, oldest first. It has no default
 // deadline and is not retried. After an error, what w received is incomplete.
 func (c *Client) Export(ctx context.Context, w io.Writer) error {
+	return c.ExportMatches(ctx, w, Query{}, JSONLines)
+}
+
+// Format is the file format of an export.
+type Format string
+
+// The formats. CSV has one tagging a row, and keeps a spreadsheet from running any cell as a formula.
+const (
+	JSONLines Format = "jsonl"
+	CSV       Format = "csv"
+)
+
+// ExportMatches is [Client.Export] of the items that match q, each with all its tags.
+// It includes every acknowledged write, and ignores q's paging and counting.
+func (c *Client) ExportMatches(ctx context.Context, w io.Writer, q Query, format Format) error {
 	server, err := c.liveServer(ctx)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := server.Export(ctx, &api.ExportRequest{Namespace: c.settings.namespace, User: c.settings.user})
+	stream, err := server.Export(ctx, &api.ExportRequest{
+		Namespace: c.settings.namespace, User: c.settings.user, Search: q.message(), Format: string(format),
+	})
 	if err != nil {
 		return unreachable(streamError(ctx, err, nil))
 	}

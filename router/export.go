@@ -8,54 +8,107 @@ import (
 	"time"
 
 	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/excerpt"
 	"github.com/tagshard/tagshard/internal/jsonl"
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/match"
+	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/record"
+	"github.com/tagshard/tagshard/internal/sheet"
+	"github.com/tagshard/tagshard/internal/wire"
 )
 
 // cardsPerBatch is how many whole cards are read at a time. It is small because a card can take 300 KiB.
 const cardsPerBatch = 128
 
-// Export writes the namespace's items as JSON Lines, oldest first. It holds every
-// write acknowledged before it began, and each item at one version.
-func (r *Router) Export(ctx context.Context, caller Caller, output io.Writer) error {
-	s, err := r.scanAll(ctx, caller)
-	if s == nil {
-		return explain(err)
-	}
-	rows := jsonl.NewWriter(output)
-	if err := s.eachBatch(ctx, 0, func(cards [][]byte, _ uint32) error { return s.exportCards(ctx, rows, cards) }); err != nil {
-		return explain(err)
-	}
-	// Deleting the namespace takes cards away, which would pass for its end.
-	_, err = step(ctx, func(ctx context.Context) (any, error) { return nil, r.checkNamespace(ctx, caller, s.namespace) })
-	return explain(cmp.Or(err, rows.Flush()))
+// The formats of an export.
+const (
+	FormatJSONLines = "jsonl"
+	FormatCSV       = "csv"
+)
+
+// rowWriter encodes an export.
+type rowWriter interface {
+	Write(jsonl.Row) error
+	Flush() error
 }
 
-// scanAll begins a strong scan of all items. It returns nil for an empty namespace.
-func (r *Router) scanAll(ctx context.Context, caller Caller) (*scan, error) {
-	ctx, cancel := context.WithTimeout(ctx, limits.IndexLag)
-	defer cancel()
+// Export writes all of the namespace's items as JSON Lines.
+func (r *Router) Export(ctx context.Context, caller Caller, output io.Writer) error {
+	return r.ExportMatches(ctx, caller, nil, FormatJSONLines, output)
+}
+
+// ExportMatches writes the items that a search matches, oldest first; a nil search matches all.
+// It holds every write acknowledged before it began, and each item at one version.
+func (r *Router) ExportMatches(ctx context.Context, caller Caller, search *api.Search, format string, output io.Writer) error {
+	var rows rowWriter
+	switch format {
+	case FormatJSONLines, "":
+		rows = jsonl.NewWriter(output)
+	case FormatCSV:
+		rows = sheet.NewWriter(output)
+	default:
+		return problem.New(problem.InvalidRequest, "the format %s is not supported; use jsonl or csv", excerpt.Quote(format))
+	}
+	if err := r.export(ctx, caller, cmp.Or(search, &api.Search{}), rows); err != nil {
+		return explain(err)
+	}
+	return explain(rows.Flush())
+}
+
+func (r *Router) export(ctx context.Context, caller Caller, search *api.Search, rows rowWriter) error {
+	s, err := step(ctx, func(ctx context.Context) (*scan, error) { return r.scanMatches(ctx, caller, search) })
+	if s == nil || err != nil {
+		return err
+	}
+	if err := s.eachBatch(ctx, 0, func(cards [][]byte, _ uint32) error { return s.exportCards(ctx, rows, cards) }); err != nil {
+		return err
+	}
+	_, err = step(ctx, func(ctx context.Context) (any, error) { return nil, s.checkUnchanged(ctx, caller, search) })
+	return err
+}
+
+// scanMatches begins a strong scan. It returns nil if nothing can match.
+func (r *Router) scanMatches(ctx context.Context, caller Caller, search *api.Search) (*scan, error) {
 	namespace, err := r.namespace(ctx, caller)
-	if namespace == 0 {
+	if err != nil {
+		return nil, err
+	}
+	p, err := r.makePlan(ctx, namespace, search)
+	if err != nil || match.IsNothing(p.expr) {
 		return nil, err
 	}
 	x, err := r.openIndex(ctx, caller, namespace, &api.Freshness{Strong: true})
 	if err != nil {
 		return nil, err
 	}
-	s, err := x.beginScan(ctx, match.Term(record.AllTerm(namespace)))
-	if err != nil {
-		return nil, err
-	}
-	return s, nil
+	return x.beginScan(ctx, p.expr)
 }
 
-// eachBatch passes on the whole cards of a scan of one term, oldest first, from after
+// checkUnchanged fails an export that may have missed items. Deleting the namespace takes cards
+// away, which would pass for its end, and a merge moves items to a term that the scan does not know.
+func (s *scan) checkUnchanged(ctx context.Context, caller Caller, search *api.Search) error {
+	if err := s.checkNamespace(ctx, caller, s.namespace); err != nil {
+		return err
+	}
+	later, err := s.makePlan(ctx, s.namespace, search)
+	if err == nil && !slices.Equal(match.AppendTerms(nil, later.expr), match.AppendTerms(nil, s.expr)) {
+		return problem.New(problem.Unavailable, "tags that the query names changed during the export; run it again")
+	}
+	return err
+}
+
+// eachBatch passes on the whole cards of a scan's matches, oldest first, from after
 // an ordinal. With each batch comes the last ordinal that it covers.
 func (s *scan) eachBatch(ctx context.Context, after uint32, use func(cards [][]byte, last uint32) error) error {
-	items := s.homes.Items(s.expr.Term).Iterator()
+	candidates, err := step(ctx, func(ctx context.Context) (*wire.Home, error) {
+		candidates, _, err := s.candidates(ctx)
+		return candidates, err
+	})
+	if err != nil {
+		return err
+	}
+	items := candidates.Items().Iterator()
 	for items.AdvanceIfNeeded(after + 1); items.HasNext() && ctx.Err() == nil; {
 		ordinals := make([]uint32, 0, cardsPerBatch)
 		for items.HasNext() && len(ordinals) < cardsPerBatch {
@@ -73,7 +126,7 @@ func (s *scan) eachBatch(ctx context.Context, after uint32, use func(cards [][]b
 	return ctx.Err()
 }
 
-func (s *scan) exportCards(ctx context.Context, rows *jsonl.Writer, cards [][]byte) error {
+func (s *scan) exportCards(ctx context.Context, rows rowWriter, cards [][]byte) error {
 	step, cancel := context.WithTimeout(ctx, limits.IndexLag)
 	defer cancel()
 	var lines []jsonl.Row

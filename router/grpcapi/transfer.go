@@ -63,7 +63,7 @@ func (s *service) Export(request *api.ExportRequest, stream api.Tagshard_ExportS
 		}
 		caller := router.Caller{Namespace: grant.Namespace, User: request.User}
 		w := bufio.NewWriterSize(chunkWriter{stream}, exportChunkBytes)
-		if err := s.router.Export(stream.Context(), caller, w); err != nil {
+		if err := s.router.ExportMatches(stream.Context(), caller, request.Search, request.Format, w); err != nil {
 			return err
 		}
 		return w.Flush()

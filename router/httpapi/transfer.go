@@ -5,8 +5,10 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"strings"
 
 	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
 )
 
@@ -54,34 +56,52 @@ func (s *server) importItems(c *call) error {
 	})
 }
 
+const csvType = "text/csv; charset=utf-8"
+
+type exportInput struct {
+	Format  string   `json:"format,omitzero" enum:"jsonl,csv" default:"jsonl"`
+	Q       string   `json:"q,omitzero" doc:"Only the items that match this query. The other filters are also those of a search."`
+	All     []string `json:"all,omitzero"`
+	Any     []string `json:"any,omitzero"`
+	None    []string `json:"none,omitzero"`
+	Service string   `json:"service,omitzero"`
+	Scopes  []string `json:"scopes,omitzero"`
+}
+
 func (s *server) exportRoute() route {
 	return route{
 		operation: auth.Export, method: http.MethodGet, path: "/v1/export", summary: "Export items", statuses: []int{http.StatusOK},
-		input: reflect.TypeFor[noInput](), output: reflect.TypeFor[jsonLines](),
+		input: reflect.TypeFor[exportInput](), output: reflect.TypeFor[jsonLines](),
 		serve: s.exportItems,
 	}
 }
 
 func (s *server) exportItems(c *call) error {
-	if err := fields(nil).decode(c, http.MethodGet, &noInput{}); err != nil {
+	var in exportInput
+	if err := fieldsOf(reflect.TypeOf(in)).decode(c, http.MethodGet, &in); err != nil {
 		return err
 	}
 	if err := c.reserve(transferBufferBytes); err != nil {
 		return err
 	}
 	c.w.Header().Set("Content-Type", jsonLinesType)
+	if in.Format == router.FormatCSV {
+		c.w.Header().Set("Content-Type", csvType)
+	}
 	if c.r.Method == http.MethodHead {
 		return nil
 	}
 	out := download{w: c.w}
-	err := s.router.Export(c.r.Context(), c.caller, &out)
+	search := &api.Search{Q: in.Q, All: in.All, Any: optionalList(in.Any), None: in.None, Service: in.Service, Scopes: optionalList(in.Scopes)}
+	err := s.router.ExportMatches(c.r.Context(), c.caller, search, in.Format, &out)
 	if err == nil || !out.started {
 		return err
 	}
 	// The 200 has gone out, so the connection is broken instead. The last line is
 	// for proxies that hide the break: it keeps the file from importing cleanly.
+	// Without commas, it is no row of CSV either.
 	c.record(err)
-	_, _ = fmt.Fprintf(c.w, "\nthe export is incomplete: %v\n", err)
+	_, _ = fmt.Fprintf(c.w, "\nthe export is incomplete: %s\n", strings.ReplaceAll(err.Error(), ",", ""))
 	_ = http.NewResponseController(c.w).Flush()
 	panic(http.ErrAbortHandler)
 }
