@@ -7,9 +7,11 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tagshard/tagshard/cmd/tagshard/demo"
 	"github.com/tagshard/tagshard/node"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/server"
@@ -20,6 +22,7 @@ type devFlags struct {
 	listen string
 	groups int
 	memory byteSize
+	demo   bool
 }
 
 func newDevCommand() *cobra.Command {
@@ -31,6 +34,7 @@ func newDevCommand() *cobra.Command {
 It keeps its data on disk, and syncs each write before answering. It asks for no key,
 so it listens on loopback only. Ctrl-C finishes the requests in progress and stops it.`,
 		Example: `  tagshard dev
+  tagshard dev --demo --data ./demo-data
   tagshard dev --data ~/tags --listen 127.0.0.1:8080 --memory 2GiB`,
 	}
 	f := devFlags{memory: node.DefaultMemoryBytes}
@@ -38,6 +42,7 @@ so it listens on loopback only. Ctrl-C finishes the requests in progress and sto
 	cmd.Flags().StringVar(&f.listen, "listen", defaultAddr, "the loopback `HOST:PORT` to serve on; port 0 picks a free one")
 	cmd.Flags().IntVar(&f.groups, "groups", 0, fmt.Sprintf("shard groups (default %d, or what the directory already has)", node.DefaultGroups))
 	cmd.Flags().Var(&f.memory, "memory", memoryUsage)
+	cmd.Flags().BoolVar(&f.demo, "demo", false, "load a generated sample of issues, pages and pull requests, unless there are items already")
 	return asServer(cmd, func(ctx context.Context, logger *slog.Logger) error {
 		if cmd.Flags().Changed("groups") && f.groups < 1 {
 			return errors.New("--groups must be at least 1")
@@ -69,7 +74,17 @@ func runDev(ctx context.Context, f devFlags, stdout io.Writer, logger *slog.Logg
 			if err := r.Ready(ctx); err != nil {
 				return err
 			}
-			printWelcome(stdout, listener.Addr().String(), f.data)
+			tries := firstSteps
+			if f.demo {
+				if loaded, err := demo.Load(ctx, r, time.Now()); err != nil {
+					return fmt.Errorf("load the sample: %w", err)
+				} else if loaded {
+					tries = demoSteps
+				} else {
+					logger.Warn("the sample is not loaded, because there are other items; give --demo a new --data directory")
+				}
+			}
+			printWelcome(stdout, listener.Addr().String(), f.data, tries)
 			return nil
 		},
 	}.serve(ctx)
@@ -87,16 +102,24 @@ func resolveLoopback(addr string) (*net.TCPAddr, error) {
 	return resolved, nil
 }
 
-func printWelcome(w io.Writer, addr, dir string) {
+// What dev suggests. The first argument is its address, and the second the flag that names it.
+const (
+	firstSteps = `Try, in another terminal:
+  tagshard tag%[2]s PROJ-1 bug backend
+  tagshard search%[2]s bug
+  curl 'http://%[1]s/v1/search?q=bug'
+`
+	demoSteps = `A sample of issues, pages and pull requests is loaded. Try:
+  open http://%[1]s/console in a browser
+  tagshard search%[2]s 'bug AND (login OR checkout) AND NOT wontfix'
+  tagshard suggest%[2]s Password reset email times out on Android
+`
+)
+
+func printWelcome(w io.Writer, addr, dir, steps string) {
 	addrFlag := ""
 	if addr != defaultAddr {
 		addrFlag = " --addr " + addr
 	}
-	_, _ = fmt.Fprintf(w, `tagshard is ready at http://%[1]s with its data in %[2]s
-
-Try, in another terminal:
-  tagshard tag%[3]s PROJ-1 bug backend
-  tagshard search%[3]s bug
-  curl 'http://%[1]s/v1/search?q=bug'
-`, addr, printable(dir), addrFlag)
+	_, _ = fmt.Fprintf(w, "tagshard is ready at http://%s with its data in %s\n\n%s", addr, printable(dir), fmt.Sprintf(steps, addr, addrFlag))
 }

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -78,4 +80,33 @@ func TestDevAcceptsOnlyLoopback(t *testing.T) {
 			t.Errorf("--listen %q: error %v", addr, err)
 		}
 	}
+}
+
+func TestDemo(t *testing.T) {
+	dir := t.TempDir()
+	startDev(t, "--data", dir, "--demo")()
+	startDev(t, "--data", dir, "--demo")
+	prints(t, "3000\n", "search", "--count")
+	charts := map[string]bool{"": true}
+	for _, period := range []string{"1h", "24h", "7d", "30d", "all"} {
+		chart := succeeds(t, "popular", "--period", period)
+		if charts[chart] {
+			t.Errorf("%s has no chart of its own: %q", period, chart)
+		}
+		charts[chart] = true
+	}
+	for _, step := range strings.Split(fmt.Sprintf(demoSteps, "", ""), "\n")[2:4] {
+		if words := strings.Fields(strings.ReplaceAll(step, "'", "")); succeeds(t, words[1:]...) == "" {
+			t.Errorf("%s finds nothing", step)
+		}
+	}
+}
+
+func TestDemoLeavesOtherItemsAlone(t *testing.T) {
+	dir := t.TempDir()
+	stop := startDev(t, "--data", dir)
+	succeeds(t, "tag", "mine", "x")
+	stop()
+	startDev(t, "--data", dir, "--demo")
+	prints(t, "mine\n", "search")
 }

@@ -36,6 +36,10 @@ func explainClientError(err error) error {
 		return withHint(err, "Run the command again: repeating it is safe.")
 	case errors.Is(err, client.ErrUnauthenticated):
 		return withHint(err, "Give a valid key with --key or TAGSHARD_KEY.")
+	case errors.Is(err, client.ErrForbidden):
+		return withHint(err, `An admin can make a key with another role or namespace: see "tagshard admin keys create --help".`)
+	case errors.Is(err, client.ErrRateLimited):
+		return withHint(err, `Wait a moment and try again, or load many new tags with "tagshard import".`)
 	case !errors.Is(err, callstream.ErrNotSent) || errors.Is(err, callstream.ErrBusy):
 		return err
 	// gRPC passes on only the text of a connection's failure.

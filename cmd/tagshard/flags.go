@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -86,6 +88,15 @@ func (f *connectionFlags) connect(opts ...client.Option) (*client.Client, error)
 	return c, nil
 }
 
+// connectionOf reads the connection flags of a command that is not being run.
+func connectionOf(flags *pflag.FlagSet) (f connectionFlags) {
+	f.addrs, _ = flags.GetStringSlice("addr")
+	f.key, _ = flags.GetString("key")
+	f.tls, _ = flags.GetBool("tls")
+	f.caCert, _ = flags.GetString("ca-cert")
+	return f
+}
+
 // action is the body of a command that talks to a server.
 type action func(c *client.Client, out *output, args []string) error
 
@@ -111,3 +122,28 @@ func withClient(cmd *cobra.Command, act action) *cobra.Command {
 	}
 	return cmd
 }
+
+// choice is a flag that takes one of a few words.
+type choice[Word ~string] struct {
+	chosen *Word
+	words  []string
+}
+
+// registerChoice adds such a flag to cmd, and completes its words.
+func registerChoice[Word ~string](cmd *cobra.Command, chosen *Word, name, usage string, words ...Word) {
+	c := choice[Word]{chosen, convert(words, func(word Word) string { return string(word) })}
+	cmd.Flags().Var(c, name, usage)
+	_ = cmd.RegisterFlagCompletionFunc(name, completeWords(c.words...))
+}
+
+func (c choice[Word]) Set(text string) error {
+	if text = strings.ToLower(text); !slices.Contains(c.words, text) {
+		return fmt.Errorf("use %s", english.WordSeries(c.words, "or"))
+	}
+	*c.chosen = Word(text)
+	return nil
+}
+
+func (c choice[Word]) String() string { return string(*c.chosen) }
+
+func (c choice[Word]) Type() string { return strings.Join(c.words, "|") }

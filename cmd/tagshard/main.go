@@ -90,5 +90,5 @@ Every flag can also be set by a variable: --addr by TAGSHARD_ADDR, and so on.`,
 		newBenchCommand(),
 		newVersionCommand(),
 	)
-	return root
+	return finish(root)
 }

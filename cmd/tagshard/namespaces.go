@@ -9,7 +9,11 @@ import (
 
 func newNamespacesCommand() *cobra.Command {
 	cmd := listingNamespaces(&cobra.Command{Use: "namespaces", Short: "List, create and delete namespaces"})
-	list := listingNamespaces(&cobra.Command{Use: "list", Short: "List the namespaces, with their numbers of items"})
+	list := listingNamespaces(&cobra.Command{
+		Use:     "list",
+		Short:   "List the namespaces, with their numbers of items",
+		Example: `  tagshard admin namespaces list`,
+	})
 	cmd.AddCommand(list, newCreateNamespaceCommand(), newDeleteNamespaceCommand())
 	return cmd
 }
@@ -39,7 +43,12 @@ func listingNamespaces(cmd *cobra.Command) *cobra.Command {
 }
 
 func newCreateNamespaceCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "create NAME", Short: "Create a namespace, as a first write to it would", Args: expect(1, 1, "one name")}
+	cmd := &cobra.Command{
+		Use:     "create NAME",
+		Short:   "Create a namespace, as a first write to it would",
+		Example: `  tagshard admin namespaces create acme`,
+		Args:    expect(1, 1, "one name"),
+	}
 	return withClient(cmd, func(c *client.Client, out *output, args []string) error {
 		if err := c.CreateNamespace(cmd.Context(), args[0]); err != nil {
 			return err
@@ -50,10 +59,11 @@ func newCreateNamespaceCommand() *cobra.Command {
 
 func newDeleteNamespaceCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "delete NAME",
-		Short: "Delete a namespace with all its items and tags",
-		Long:  "Delete a namespace. It is empty at once, and a job frees its storage. This cannot be undone.",
-		Args:  expect(1, 1, "one name"),
+		Use:     "delete NAME",
+		Short:   "Delete a namespace with all its items and tags",
+		Long:    "Delete a namespace. It is empty at once, and a job frees its storage. This cannot be undone.",
+		Example: `  tagshard admin namespaces delete staging`,
+		Args:    expect(1, 1, "one name"),
 	}
 	return withClient(cmd, func(c *client.Client, out *output, args []string) error {
 		job, err := c.DeleteNamespace(cmd.Context(), args[0])

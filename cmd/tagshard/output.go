@@ -9,42 +9,76 @@ import (
 	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/rivo/uniseg"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
+
+// alignedRows is the most rows that wait to be aligned with each other.
+const alignedRows = 1000
 
 // output prints a command's results and notes. A failure to write results is kept for flush.
 type output struct {
 	json   bool
 	stdout *bufio.Writer
 	stderr io.Writer
+	// aligns says that a person reads stdout. Rows of several fields then wait in pending.
+	aligns  bool
+	pending [][]string
 }
 
 func newOutput(cmd *cobra.Command, asJSON bool) *output {
-	return &output{json: asJSON, stdout: bufio.NewWriter(cmd.OutOrStdout()), stderr: cmd.ErrOrStderr()}
+	return &output{json: asJSON, stdout: bufio.NewWriter(cmd.OutOrStdout()), stderr: cmd.ErrOrStderr(), aligns: isTerminal(cmd.OutOrStdout())}
 }
 
-// row prints one line of tab-separated fields, without the empty ones at its end.
+// row prints one line of fields, without the empty ones at its end.
+// They are aligned on a terminal, and otherwise separated by tabs.
 func (o *output) row(fields ...string) {
-	for i, field := range fields {
-		fields[i] = printable(field)
+	fields = convert(fields, printable)
+	if o.aligns && len(fields) > 1 {
+		if o.pending = append(o.pending, fields); len(o.pending) == alignedRows {
+			o.printPending()
+		}
+		return
 	}
+	o.printPending()
 	_, _ = fmt.Fprintln(o.stdout, strings.TrimRight(strings.Join(fields, "\t"), "\t"))
 }
 
 // table prints rows in aligned columns.
 func (o *output) table(rows [][]string) {
-	columns := tabwriter.NewWriter(o.stdout, 0, 0, 2, ' ', 0)
+	o.printPending()
 	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = cmp.Or(printable(cell), "-")
-		}
-		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t"))
+		o.pending = append(o.pending, convert(row, func(cell string) string { return cmp.Or(printable(cell), "-") }))
 	}
-	_ = columns.Flush()
+	o.printPending()
+}
+
+// printPending measures cells as a terminal draws them, where one character may be two columns wide.
+func (o *output) printPending() {
+	var widths []int
+	for _, row := range o.pending {
+		for i, cell := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], uniseg.StringWidth(cell))
+		}
+	}
+	for _, row := range o.pending {
+		var line strings.Builder
+		for i, cell := range row {
+			if widths[i] > 0 {
+				line.WriteString(cell + strings.Repeat(" ", widths[i]+2-uniseg.StringWidth(cell)))
+			}
+		}
+		_, _ = fmt.Fprintln(o.stdout, strings.TrimRight(line.String(), " "))
+	}
+	o.pending = nil
 }
 
 // document prints value as one line of JSON.
@@ -83,7 +117,14 @@ func (o *output) note(format string, args ...any) {
 	_, _ = fmt.Fprintln(o.stderr, printable(fmt.Sprintf(format, args...)))
 }
 
-func (o *output) flush() error { return o.stdout.Flush() }
+func (o *output) flush() error {
+	o.printPending()
+	return o.stdout.Flush()
+}
+
+func counted(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
+}
 
 // printable escapes the characters that a terminal would obey instead of show.
 // The escapes are JSON's, so a line of JSON keeps its meaning.
@@ -118,7 +159,7 @@ func (w *rowWriter) Write(p []byte) (int, error) {
 		if !whole {
 			return len(p), w.out.flush()
 		}
-		w.out.row(string(line))
+		w.out.row(strings.TrimSuffix(string(line), "\r"))
 		w.partial = rest
 	}
 }

@@ -26,9 +26,10 @@ func currentBuild() build {
 
 func newVersionCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "version",
-		Short: "Print this program's version",
-		Args:  expect(0, 0, "no arguments"),
+		Use:     "version",
+		Short:   "Print this program's version",
+		Example: `  tagshard version --json`,
+		Args:    expect(0, 0, "no arguments"),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print the result as JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
