@@ -14,7 +14,7 @@ var (
 	// ErrInvalid is bad input: a name, query, page, token or backup, a request past a
 	// limit, or an idempotency key reused for another write.
 	ErrInvalid = errors.New("invalid request")
-	// ErrNotFound is an item, tag, tagging, job or namespace that does not exist.
+	// ErrNotFound is an item, tag, tagging, job, namespace, link or account that does not exist.
 	ErrNotFound = errors.New("not found")
 	// ErrVersionConflict is a write whose [IfVersion] did not match.
 	ErrVersionConflict = errors.New("version conflict")
@@ -30,6 +30,10 @@ var (
 	ErrUnauthenticated = errors.New("unauthenticated")
 	// ErrForbidden is a request that this caller may not make.
 	ErrForbidden = errors.New("forbidden")
+	// ErrBlocked is a link whose URL is on a blocklist, or whose user is blocked.
+	ErrBlocked = errors.New("blocked")
+	// ErrAccountExists is a new account whose email or token is another's.
+	ErrAccountExists = errors.New("account exists")
 	// ErrOverloaded is a refusal for lack of capacity that lasted until the deadline.
 	ErrOverloaded = errors.New("overloaded")
 	// ErrUnavailable is a request that could not be served before its context
@@ -66,6 +70,9 @@ var kinds = map[problem.Code]error{
 	problem.NotInitialized:       ErrNotInitialized,
 	problem.Forbidden:            ErrForbidden,
 	problem.AlreadyInitialized:   ErrAlreadyInitialized,
+	problem.UserBlocked:          ErrBlocked,
+	problem.URLBlocked:           ErrBlocked,
+	problem.AccountExists:        ErrAccountExists,
 	problem.Overloaded:           ErrOverloaded,
 	problem.Unavailable:          ErrUnavailable,
 	problem.OutcomeUnknown:       ErrOutcomeUnknown,

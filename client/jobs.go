@@ -17,7 +17,7 @@ const (
 // Job is work that the cluster does in the background, across any crash.
 type Job struct {
 	ID string
-	// Kind is "sweep", "erase_user" or "delete_namespace".
+	// Kind is "sweep", "erase_user", "expire_links" or "delete_namespace".
 	Kind string
 	// State is [JobRunning], [JobDone] or [JobCancelled].
 	State string

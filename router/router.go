@@ -44,14 +44,15 @@ type Router struct {
 	// index may hold the swept tag's number, under which searches no longer look.
 	sweptRound atomic.Uint64
 
-	stopJobs context.CancelFunc
-	jobs     sync.WaitGroup
+	extensions []JobExtension
+	stopJobs   context.CancelFunc
+	jobs       sync.WaitGroup
 }
 
 // New returns a router for a cluster.
-func New(c *cluster.Cluster) *Router {
+func New(c *cluster.Cluster, extensions ...JobExtension) *Router {
 	ctx, stop := context.WithCancel(context.Background())
-	r := &Router{cluster: c, watermarks: watermark.NewTracker(c), requests: requestid.NewSource(), stopJobs: stop}
+	r := &Router{cluster: c, watermarks: watermark.NewTracker(c), requests: requestid.NewSource(), extensions: extensions, stopJobs: stop}
 	r.terms = dictionary.New(c, func() { r.sweptRound.Store(r.watermarks.NextRound()) })
 	if c.Self() != "" {
 		r.jobs.Go(func() { r.runJobs(ctx) })

@@ -46,15 +46,7 @@ type jobRun struct {
 
 func (r *Router) runJob(ctx context.Context, job *wire.Job) error {
 	run := &jobRun{Router: r, job: job, reported: time.Now()}
-	var err error
-	switch job.Kind {
-	case wire.Job_SWEEP:
-		err = run.sweep(ctx)
-	case wire.Job_ERASE_USER:
-		err = run.eraseUser(ctx)
-	case wire.Job_DELETE_NAMESPACE:
-		err = run.deleteNamespace(ctx)
-	}
+	err := run.work(ctx)
 	if err == nil { // searches must show the work by the time that it is called done
 		_, err = run.freshIndex(ctx)
 	}
@@ -69,6 +61,21 @@ func (r *Router) runJob(ctx context.Context, job *wire.Job) error {
 		return nil
 	}
 	return err
+}
+
+func (run *jobRun) work(ctx context.Context) error {
+	if err := run.extend(ctx); err != nil {
+		return err
+	}
+	switch run.job.Kind {
+	case wire.Job_SWEEP:
+		return run.sweep(ctx)
+	case wire.Job_ERASE_USER:
+		return run.eraseUser(ctx)
+	case wire.Job_DELETE_NAMESPACE:
+		return run.deleteNamespace(ctx)
+	}
+	return nil
 }
 
 // step gives one step of a job its deadline.

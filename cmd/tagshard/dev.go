@@ -22,6 +22,7 @@ type devFlags struct {
 	listen string
 	groups int
 	memory byteSize
+	links  linkFlags
 	demo   bool
 }
 
@@ -42,6 +43,7 @@ so it listens on loopback only. Ctrl-C finishes the requests in progress and sto
 	cmd.Flags().StringVar(&f.listen, "listen", defaultAddr, "the loopback `HOST:PORT` to serve on; port 0 picks a free one")
 	cmd.Flags().IntVar(&f.groups, "groups", 0, fmt.Sprintf("shard groups (default %d, or what the directory already has)", node.DefaultGroups))
 	cmd.Flags().Var(&f.memory, "memory", memoryUsage)
+	f.links.register(cmd.Flags())
 	cmd.Flags().BoolVar(&f.demo, "demo", false, "load a generated sample of issues, pages and pull requests, unless there are items already")
 	return asServer(cmd, func(ctx context.Context, logger *slog.Logger) error {
 		if cmd.Flags().Changed("groups") && f.groups < 1 {
@@ -59,6 +61,10 @@ func runDev(ctx context.Context, f devFlags, stdout io.Writer, logger *slog.Logg
 	if err != nil {
 		return err
 	}
+	linkOptions, err := f.links.options(logger)
+	if err != nil {
+		return err
+	}
 	listener, err := listen(addr)
 	if err != nil {
 		return err
@@ -69,7 +75,7 @@ func runDev(ctx context.Context, f devFlags, stdout io.Writer, logger *slog.Logg
 	}
 	defer func() { err = errors.Join(err, n.Close()) }()
 	return process{
-		listener: listener, node: n, cluster: n.Cluster(), options: server.Options{Logger: logger}, failed: n.Failed(),
+		listener: listener, node: n, cluster: n.Cluster(), options: server.Options{Logger: logger, Links: linkOptions}, failed: n.Failed(),
 		started: func(r *router.Router) error {
 			if err := r.Ready(ctx); err != nil {
 				return err

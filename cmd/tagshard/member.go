@@ -26,6 +26,7 @@ type memberFlags struct {
 	tlsCert, tlsKey string
 	plaintext       bool
 	drainWait       time.Duration
+	links           linkFlags
 }
 
 func (f *memberFlags) register(flags *pflag.FlagSet) {
@@ -36,6 +37,7 @@ func (f *memberFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.tlsCert, "tls-cert", "", "the PEM `FILE` with the certificate that clients see")
 	flags.StringVar(&f.tlsKey, "tls-key", "", "the PEM `FILE` with its private key")
 	flags.BoolVar(&f.plaintext, "plaintext", false, "serve clients off loopback without TLS, as behind a proxy that has it")
+	f.links.register(flags)
 	flags.DurationVar(&f.drainWait, "drain-wait", 2*time.Second, "how long to go on serving after SIGTERM, for load balancers to see /readyz fail")
 }
 
@@ -46,6 +48,9 @@ func (f *memberFlags) open(logger *slog.Logger) (net.Listener, server.Options, e
 		return nil, server.Options{}, err
 	}
 	options, err := f.secure(addr, logger)
+	if err == nil {
+		options.Links, err = f.links.options(logger)
+	}
 	if err != nil {
 		return nil, options, err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/node"
 	"github.com/tagshard/tagshard/router"
+	"github.com/tagshard/tagshard/router/links"
 	"github.com/tagshard/tagshard/router/metrics"
 	"github.com/tagshard/tagshard/router/server"
 )
@@ -81,7 +82,7 @@ type process struct {
 
 // serve runs until ctx ends or something fails, and then finishes the requests in progress.
 func (p process) serve(ctx context.Context) error {
-	r := router.New(p.cluster)
+	r := router.New(p.cluster, links.RunJob)
 	defer r.Close()
 	if p.node != nil {
 		p.options.Collectors = append(p.options.Collectors, metrics.Node(p.node))

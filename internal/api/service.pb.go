@@ -63,6 +63,13 @@ type Call struct {
 	//	*Call_ListNamespaces
 	//	*Call_CreateNamespace
 	//	*Call_DeleteNamespace
+	//	*Call_CreateLink
+	//	*Call_GetLink
+	//	*Call_DeleteLink
+	//	*Call_PopularLinks
+	//	*Call_CreateAccount
+	//	*Call_GetAccount
+	//	*Call_BlockAccount
 	Operation     isCall_Operation `protobuf_oneof:"operation"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -408,6 +415,69 @@ func (x *Call) GetDeleteNamespace() *Namespace {
 	return nil
 }
 
+func (x *Call) GetCreateLink() *CreateLink {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_CreateLink); ok {
+			return x.CreateLink
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetGetLink() *LinkCode {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_GetLink); ok {
+			return x.GetLink
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetDeleteLink() *LinkCode {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_DeleteLink); ok {
+			return x.DeleteLink
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetPopularLinks() *PopularLinks {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_PopularLinks); ok {
+			return x.PopularLinks
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetCreateAccount() *CreateAccount {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_CreateAccount); ok {
+			return x.CreateAccount
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetGetAccount() *GetAccount {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_GetAccount); ok {
+			return x.GetAccount
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetBlockAccount() *BlockAccount {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_BlockAccount); ok {
+			return x.BlockAccount
+		}
+	}
+	return nil
+}
+
 type isCall_Operation interface {
 	isCall_Operation()
 }
@@ -528,6 +598,34 @@ type Call_DeleteNamespace struct {
 	DeleteNamespace *Namespace `protobuf:"bytes,35,opt,name=delete_namespace,json=deleteNamespace,proto3,oneof"`
 }
 
+type Call_CreateLink struct {
+	CreateLink *CreateLink `protobuf:"bytes,40,opt,name=create_link,json=createLink,proto3,oneof"`
+}
+
+type Call_GetLink struct {
+	GetLink *LinkCode `protobuf:"bytes,41,opt,name=get_link,json=getLink,proto3,oneof"`
+}
+
+type Call_DeleteLink struct {
+	DeleteLink *LinkCode `protobuf:"bytes,42,opt,name=delete_link,json=deleteLink,proto3,oneof"`
+}
+
+type Call_PopularLinks struct {
+	PopularLinks *PopularLinks `protobuf:"bytes,43,opt,name=popular_links,json=popularLinks,proto3,oneof"`
+}
+
+type Call_CreateAccount struct {
+	CreateAccount *CreateAccount `protobuf:"bytes,44,opt,name=create_account,json=createAccount,proto3,oneof"`
+}
+
+type Call_GetAccount struct {
+	GetAccount *GetAccount `protobuf:"bytes,45,opt,name=get_account,json=getAccount,proto3,oneof"`
+}
+
+type Call_BlockAccount struct {
+	BlockAccount *BlockAccount `protobuf:"bytes,46,opt,name=block_account,json=blockAccount,proto3,oneof"`
+}
+
 func (*Call_WriteItem) isCall_Operation() {}
 
 func (*Call_WriteBatch) isCall_Operation() {}
@@ -585,6 +683,20 @@ func (*Call_ListNamespaces) isCall_Operation() {}
 func (*Call_CreateNamespace) isCall_Operation() {}
 
 func (*Call_DeleteNamespace) isCall_Operation() {}
+
+func (*Call_CreateLink) isCall_Operation() {}
+
+func (*Call_GetLink) isCall_Operation() {}
+
+func (*Call_DeleteLink) isCall_Operation() {}
+
+func (*Call_PopularLinks) isCall_Operation() {}
+
+func (*Call_CreateAccount) isCall_Operation() {}
+
+func (*Call_GetAccount) isCall_Operation() {}
+
+func (*Call_BlockAccount) isCall_Operation() {}
 
 // Ready asks whether requests can be served. Its Result is empty, or a problem.
 type Ready struct {
@@ -797,6 +909,9 @@ type Result struct {
 	Job           *Job                   `protobuf:"bytes,17,opt,name=job,proto3" json:"job,omitempty"`
 	Jobs          *Jobs                  `protobuf:"bytes,18,opt,name=jobs,proto3" json:"jobs,omitempty"`
 	Namespaces    *Namespaces            `protobuf:"bytes,19,opt,name=namespaces,proto3" json:"namespaces,omitempty"`
+	Link          *Link                  `protobuf:"bytes,40,opt,name=link,proto3" json:"link,omitempty"`
+	Links         *Links                 `protobuf:"bytes,41,opt,name=links,proto3" json:"links,omitempty"`
+	Account       *Account               `protobuf:"bytes,42,opt,name=account,proto3" json:"account,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -960,6 +1075,27 @@ func (x *Result) GetJobs() *Jobs {
 func (x *Result) GetNamespaces() *Namespaces {
 	if x != nil {
 		return x.Namespaces
+	}
+	return nil
+}
+
+func (x *Result) GetLink() *Link {
+	if x != nil {
+		return x.Link
+	}
+	return nil
+}
+
+func (x *Result) GetLinks() *Links {
+	if x != nil {
+		return x.Links
+	}
+	return nil
+}
+
+func (x *Result) GetAccount() *Account {
+	if x != nil {
+		return x.Account
 	}
 	return nil
 }
@@ -1319,7 +1455,7 @@ var File_internal_api_service_proto protoreflect.FileDescriptor
 
 const file_internal_api_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/api/service.proto\x12\vtagshard.v1\x1a\x18internal/api/admin.proto\x1a\x16internal/api/api.proto\x1a\x19internal/api/backup.proto\x1a\x1binternal/api/discover.proto\x1a\x17internal/api/keys.proto\x1a\x19internal/api/manage.proto\x1a\x1finternal/callstream/frame.proto\"\xb6\x0e\n" +
+	"\x1ainternal/api/service.proto\x12\vtagshard.v1\x1a\x18internal/api/admin.proto\x1a\x16internal/api/api.proto\x1a\x19internal/api/backup.proto\x1a\x1binternal/api/discover.proto\x1a\x17internal/api/keys.proto\x1a\x18internal/api/links.proto\x1a\x19internal/api/manage.proto\x1a\x1finternal/callstream/frame.proto\"\xe5\x11\n" +
 	"\x04Call\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12'\n" +
@@ -1367,7 +1503,17 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"cancel_job\x18  \x01(\v2\x12.tagshard.v1.JobIDH\x00R\tcancelJob\x12F\n" +
 	"\x0flist_namespaces\x18! \x01(\v2\x1b.tagshard.v1.ListNamespacesH\x00R\x0elistNamespaces\x12C\n" +
 	"\x10create_namespace\x18\" \x01(\v2\x16.tagshard.v1.NamespaceH\x00R\x0fcreateNamespace\x12C\n" +
-	"\x10delete_namespace\x18# \x01(\v2\x16.tagshard.v1.NamespaceH\x00R\x0fdeleteNamespaceB\v\n" +
+	"\x10delete_namespace\x18# \x01(\v2\x16.tagshard.v1.NamespaceH\x00R\x0fdeleteNamespace\x12:\n" +
+	"\vcreate_link\x18( \x01(\v2\x17.tagshard.v1.CreateLinkH\x00R\n" +
+	"createLink\x122\n" +
+	"\bget_link\x18) \x01(\v2\x15.tagshard.v1.LinkCodeH\x00R\agetLink\x128\n" +
+	"\vdelete_link\x18* \x01(\v2\x15.tagshard.v1.LinkCodeH\x00R\n" +
+	"deleteLink\x12@\n" +
+	"\rpopular_links\x18+ \x01(\v2\x19.tagshard.v1.PopularLinksH\x00R\fpopularLinks\x12C\n" +
+	"\x0ecreate_account\x18, \x01(\v2\x1a.tagshard.v1.CreateAccountH\x00R\rcreateAccount\x12:\n" +
+	"\vget_account\x18- \x01(\v2\x17.tagshard.v1.GetAccountH\x00R\n" +
+	"getAccount\x12@\n" +
+	"\rblock_account\x18. \x01(\v2\x19.tagshard.v1.BlockAccountH\x00R\fblockAccountB\v\n" +
 	"\toperation\"\a\n" +
 	"\x05Ready\"\f\n" +
 	"\n" +
@@ -1376,7 +1522,7 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"\bListJobs\"\x17\n" +
 	"\x05JobID\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x10\n" +
-	"\x0eListNamespaces\"\x94\a\n" +
+	"\x0eListNamespaces\"\x95\b\n" +
 	"\x06Result\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x122\n" +
 	"\awritten\x18\x02 \x01(\v2\x18.tagshard.v1.WriteResultR\awritten\x12.\n" +
@@ -1401,7 +1547,10 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"\x04jobs\x18\x12 \x01(\v2\x11.tagshard.v1.JobsR\x04jobs\x127\n" +
 	"\n" +
 	"namespaces\x18\x13 \x01(\v2\x17.tagshard.v1.NamespacesR\n" +
-	"namespaces\"k\n" +
+	"namespaces\x12%\n" +
+	"\x04link\x18( \x01(\v2\x11.tagshard.v1.LinkR\x04link\x12(\n" +
+	"\x05links\x18) \x01(\v2\x12.tagshard.v1.LinksR\x05links\x12.\n" +
+	"\aaccount\x18* \x01(\v2\x14.tagshard.v1.AccountR\aaccount\"k\n" +
 	"\vImportChunk\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x12\n" +
@@ -1482,30 +1631,39 @@ var file_internal_api_service_proto_goTypes = []any{
 	(*Autocomplete)(nil),     // 33: tagshard.v1.Autocomplete
 	(*Suggest)(nil),          // 34: tagshard.v1.Suggest
 	(*Namespace)(nil),        // 35: tagshard.v1.Namespace
-	(*Problem)(nil),          // 36: tagshard.v1.Problem
-	(*WriteResult)(nil),      // 37: tagshard.v1.WriteResult
-	(*BatchResult)(nil),      // 38: tagshard.v1.BatchResult
-	(*Item)(nil),             // 39: tagshard.v1.Item
-	(*Items)(nil),            // 40: tagshard.v1.Items
-	(*Tagging)(nil),          // 41: tagshard.v1.Tagging
-	(*CreateTagResult)(nil),  // 42: tagshard.v1.CreateTagResult
-	(*Tag)(nil),              // 43: tagshard.v1.Tag
-	(*Tags)(nil),             // 44: tagshard.v1.Tags
-	(*SearchResult)(nil),     // 45: tagshard.v1.SearchResult
-	(*ClusterStatus)(nil),    // 46: tagshard.v1.ClusterStatus
-	(*CreatedKey)(nil),       // 47: tagshard.v1.CreatedKey
-	(*KeyList)(nil),          // 48: tagshard.v1.KeyList
-	(*MergeResult)(nil),      // 49: tagshard.v1.MergeResult
-	(*TagCounts)(nil),        // 50: tagshard.v1.TagCounts
-	(*Suggestions)(nil),      // 51: tagshard.v1.Suggestions
-	(*Job)(nil),              // 52: tagshard.v1.Job
-	(*Jobs)(nil),             // 53: tagshard.v1.Jobs
-	(*Namespaces)(nil),       // 54: tagshard.v1.Namespaces
-	(*ImportSummary)(nil),    // 55: tagshard.v1.ImportSummary
-	(*BackupSummary)(nil),    // 56: tagshard.v1.BackupSummary
-	(*VerifyResult)(nil),     // 57: tagshard.v1.VerifyResult
-	(*callstream.Frame)(nil), // 58: tagshard.callstream.Frame
-	(*BackupRequest)(nil),    // 59: tagshard.v1.BackupRequest
+	(*CreateLink)(nil),       // 36: tagshard.v1.CreateLink
+	(*LinkCode)(nil),         // 37: tagshard.v1.LinkCode
+	(*PopularLinks)(nil),     // 38: tagshard.v1.PopularLinks
+	(*CreateAccount)(nil),    // 39: tagshard.v1.CreateAccount
+	(*GetAccount)(nil),       // 40: tagshard.v1.GetAccount
+	(*BlockAccount)(nil),     // 41: tagshard.v1.BlockAccount
+	(*Problem)(nil),          // 42: tagshard.v1.Problem
+	(*WriteResult)(nil),      // 43: tagshard.v1.WriteResult
+	(*BatchResult)(nil),      // 44: tagshard.v1.BatchResult
+	(*Item)(nil),             // 45: tagshard.v1.Item
+	(*Items)(nil),            // 46: tagshard.v1.Items
+	(*Tagging)(nil),          // 47: tagshard.v1.Tagging
+	(*CreateTagResult)(nil),  // 48: tagshard.v1.CreateTagResult
+	(*Tag)(nil),              // 49: tagshard.v1.Tag
+	(*Tags)(nil),             // 50: tagshard.v1.Tags
+	(*SearchResult)(nil),     // 51: tagshard.v1.SearchResult
+	(*ClusterStatus)(nil),    // 52: tagshard.v1.ClusterStatus
+	(*CreatedKey)(nil),       // 53: tagshard.v1.CreatedKey
+	(*KeyList)(nil),          // 54: tagshard.v1.KeyList
+	(*MergeResult)(nil),      // 55: tagshard.v1.MergeResult
+	(*TagCounts)(nil),        // 56: tagshard.v1.TagCounts
+	(*Suggestions)(nil),      // 57: tagshard.v1.Suggestions
+	(*Job)(nil),              // 58: tagshard.v1.Job
+	(*Jobs)(nil),             // 59: tagshard.v1.Jobs
+	(*Namespaces)(nil),       // 60: tagshard.v1.Namespaces
+	(*Link)(nil),             // 61: tagshard.v1.Link
+	(*Links)(nil),            // 62: tagshard.v1.Links
+	(*Account)(nil),          // 63: tagshard.v1.Account
+	(*ImportSummary)(nil),    // 64: tagshard.v1.ImportSummary
+	(*BackupSummary)(nil),    // 65: tagshard.v1.BackupSummary
+	(*VerifyResult)(nil),     // 66: tagshard.v1.VerifyResult
+	(*callstream.Frame)(nil), // 67: tagshard.callstream.Frame
+	(*BackupRequest)(nil),    // 68: tagshard.v1.BackupRequest
 }
 var file_internal_api_service_proto_depIdxs = []int32{
 	13, // 0: tagshard.v1.Call.request:type_name -> tagshard.v1.RequestID
@@ -1538,50 +1696,60 @@ var file_internal_api_service_proto_depIdxs = []int32{
 	5,  // 27: tagshard.v1.Call.list_namespaces:type_name -> tagshard.v1.ListNamespaces
 	35, // 28: tagshard.v1.Call.create_namespace:type_name -> tagshard.v1.Namespace
 	35, // 29: tagshard.v1.Call.delete_namespace:type_name -> tagshard.v1.Namespace
-	36, // 30: tagshard.v1.Result.problem:type_name -> tagshard.v1.Problem
-	37, // 31: tagshard.v1.Result.written:type_name -> tagshard.v1.WriteResult
-	38, // 32: tagshard.v1.Result.batch:type_name -> tagshard.v1.BatchResult
-	39, // 33: tagshard.v1.Result.item:type_name -> tagshard.v1.Item
-	40, // 34: tagshard.v1.Result.items:type_name -> tagshard.v1.Items
-	41, // 35: tagshard.v1.Result.tagging:type_name -> tagshard.v1.Tagging
-	42, // 36: tagshard.v1.Result.created_tag:type_name -> tagshard.v1.CreateTagResult
-	43, // 37: tagshard.v1.Result.tag:type_name -> tagshard.v1.Tag
-	44, // 38: tagshard.v1.Result.tags:type_name -> tagshard.v1.Tags
-	45, // 39: tagshard.v1.Result.found:type_name -> tagshard.v1.SearchResult
-	46, // 40: tagshard.v1.Result.cluster:type_name -> tagshard.v1.ClusterStatus
-	47, // 41: tagshard.v1.Result.created_key:type_name -> tagshard.v1.CreatedKey
-	48, // 42: tagshard.v1.Result.keys:type_name -> tagshard.v1.KeyList
-	49, // 43: tagshard.v1.Result.merged:type_name -> tagshard.v1.MergeResult
-	50, // 44: tagshard.v1.Result.counts:type_name -> tagshard.v1.TagCounts
-	51, // 45: tagshard.v1.Result.suggestions:type_name -> tagshard.v1.Suggestions
-	52, // 46: tagshard.v1.Result.job:type_name -> tagshard.v1.Job
-	53, // 47: tagshard.v1.Result.jobs:type_name -> tagshard.v1.Jobs
-	54, // 48: tagshard.v1.Result.namespaces:type_name -> tagshard.v1.Namespaces
-	36, // 49: tagshard.v1.ImportResult.problem:type_name -> tagshard.v1.Problem
-	55, // 50: tagshard.v1.ImportResult.summary:type_name -> tagshard.v1.ImportSummary
-	56, // 51: tagshard.v1.ImportResult.backup:type_name -> tagshard.v1.BackupSummary
-	22, // 52: tagshard.v1.ExportRequest.search:type_name -> tagshard.v1.Search
-	36, // 53: tagshard.v1.ExportChunk.problem:type_name -> tagshard.v1.Problem
-	56, // 54: tagshard.v1.ExportChunk.backup:type_name -> tagshard.v1.BackupSummary
-	36, // 55: tagshard.v1.VerifyAnswer.problem:type_name -> tagshard.v1.Problem
-	57, // 56: tagshard.v1.VerifyAnswer.result:type_name -> tagshard.v1.VerifyResult
-	58, // 57: tagshard.v1.Tagshard.Calls:input_type -> tagshard.callstream.Frame
-	7,  // 58: tagshard.v1.Tagshard.Import:input_type -> tagshard.v1.ImportChunk
-	9,  // 59: tagshard.v1.Tagshard.Export:input_type -> tagshard.v1.ExportRequest
-	11, // 60: tagshard.v1.Tagshard.Verify:input_type -> tagshard.v1.VerifyRequest
-	59, // 61: tagshard.v1.Tagshard.Backup:input_type -> tagshard.v1.BackupRequest
-	7,  // 62: tagshard.v1.Tagshard.Restore:input_type -> tagshard.v1.ImportChunk
-	58, // 63: tagshard.v1.Tagshard.Calls:output_type -> tagshard.callstream.Frame
-	8,  // 64: tagshard.v1.Tagshard.Import:output_type -> tagshard.v1.ImportResult
-	10, // 65: tagshard.v1.Tagshard.Export:output_type -> tagshard.v1.ExportChunk
-	12, // 66: tagshard.v1.Tagshard.Verify:output_type -> tagshard.v1.VerifyAnswer
-	10, // 67: tagshard.v1.Tagshard.Backup:output_type -> tagshard.v1.ExportChunk
-	8,  // 68: tagshard.v1.Tagshard.Restore:output_type -> tagshard.v1.ImportResult
-	63, // [63:69] is the sub-list for method output_type
-	57, // [57:63] is the sub-list for method input_type
-	57, // [57:57] is the sub-list for extension type_name
-	57, // [57:57] is the sub-list for extension extendee
-	0,  // [0:57] is the sub-list for field type_name
+	36, // 30: tagshard.v1.Call.create_link:type_name -> tagshard.v1.CreateLink
+	37, // 31: tagshard.v1.Call.get_link:type_name -> tagshard.v1.LinkCode
+	37, // 32: tagshard.v1.Call.delete_link:type_name -> tagshard.v1.LinkCode
+	38, // 33: tagshard.v1.Call.popular_links:type_name -> tagshard.v1.PopularLinks
+	39, // 34: tagshard.v1.Call.create_account:type_name -> tagshard.v1.CreateAccount
+	40, // 35: tagshard.v1.Call.get_account:type_name -> tagshard.v1.GetAccount
+	41, // 36: tagshard.v1.Call.block_account:type_name -> tagshard.v1.BlockAccount
+	42, // 37: tagshard.v1.Result.problem:type_name -> tagshard.v1.Problem
+	43, // 38: tagshard.v1.Result.written:type_name -> tagshard.v1.WriteResult
+	44, // 39: tagshard.v1.Result.batch:type_name -> tagshard.v1.BatchResult
+	45, // 40: tagshard.v1.Result.item:type_name -> tagshard.v1.Item
+	46, // 41: tagshard.v1.Result.items:type_name -> tagshard.v1.Items
+	47, // 42: tagshard.v1.Result.tagging:type_name -> tagshard.v1.Tagging
+	48, // 43: tagshard.v1.Result.created_tag:type_name -> tagshard.v1.CreateTagResult
+	49, // 44: tagshard.v1.Result.tag:type_name -> tagshard.v1.Tag
+	50, // 45: tagshard.v1.Result.tags:type_name -> tagshard.v1.Tags
+	51, // 46: tagshard.v1.Result.found:type_name -> tagshard.v1.SearchResult
+	52, // 47: tagshard.v1.Result.cluster:type_name -> tagshard.v1.ClusterStatus
+	53, // 48: tagshard.v1.Result.created_key:type_name -> tagshard.v1.CreatedKey
+	54, // 49: tagshard.v1.Result.keys:type_name -> tagshard.v1.KeyList
+	55, // 50: tagshard.v1.Result.merged:type_name -> tagshard.v1.MergeResult
+	56, // 51: tagshard.v1.Result.counts:type_name -> tagshard.v1.TagCounts
+	57, // 52: tagshard.v1.Result.suggestions:type_name -> tagshard.v1.Suggestions
+	58, // 53: tagshard.v1.Result.job:type_name -> tagshard.v1.Job
+	59, // 54: tagshard.v1.Result.jobs:type_name -> tagshard.v1.Jobs
+	60, // 55: tagshard.v1.Result.namespaces:type_name -> tagshard.v1.Namespaces
+	61, // 56: tagshard.v1.Result.link:type_name -> tagshard.v1.Link
+	62, // 57: tagshard.v1.Result.links:type_name -> tagshard.v1.Links
+	63, // 58: tagshard.v1.Result.account:type_name -> tagshard.v1.Account
+	42, // 59: tagshard.v1.ImportResult.problem:type_name -> tagshard.v1.Problem
+	64, // 60: tagshard.v1.ImportResult.summary:type_name -> tagshard.v1.ImportSummary
+	65, // 61: tagshard.v1.ImportResult.backup:type_name -> tagshard.v1.BackupSummary
+	22, // 62: tagshard.v1.ExportRequest.search:type_name -> tagshard.v1.Search
+	42, // 63: tagshard.v1.ExportChunk.problem:type_name -> tagshard.v1.Problem
+	65, // 64: tagshard.v1.ExportChunk.backup:type_name -> tagshard.v1.BackupSummary
+	42, // 65: tagshard.v1.VerifyAnswer.problem:type_name -> tagshard.v1.Problem
+	66, // 66: tagshard.v1.VerifyAnswer.result:type_name -> tagshard.v1.VerifyResult
+	67, // 67: tagshard.v1.Tagshard.Calls:input_type -> tagshard.callstream.Frame
+	7,  // 68: tagshard.v1.Tagshard.Import:input_type -> tagshard.v1.ImportChunk
+	9,  // 69: tagshard.v1.Tagshard.Export:input_type -> tagshard.v1.ExportRequest
+	11, // 70: tagshard.v1.Tagshard.Verify:input_type -> tagshard.v1.VerifyRequest
+	68, // 71: tagshard.v1.Tagshard.Backup:input_type -> tagshard.v1.BackupRequest
+	7,  // 72: tagshard.v1.Tagshard.Restore:input_type -> tagshard.v1.ImportChunk
+	67, // 73: tagshard.v1.Tagshard.Calls:output_type -> tagshard.callstream.Frame
+	8,  // 74: tagshard.v1.Tagshard.Import:output_type -> tagshard.v1.ImportResult
+	10, // 75: tagshard.v1.Tagshard.Export:output_type -> tagshard.v1.ExportChunk
+	12, // 76: tagshard.v1.Tagshard.Verify:output_type -> tagshard.v1.VerifyAnswer
+	10, // 77: tagshard.v1.Tagshard.Backup:output_type -> tagshard.v1.ExportChunk
+	8,  // 78: tagshard.v1.Tagshard.Restore:output_type -> tagshard.v1.ImportResult
+	73, // [73:79] is the sub-list for method output_type
+	67, // [67:73] is the sub-list for method input_type
+	67, // [67:67] is the sub-list for extension type_name
+	67, // [67:67] is the sub-list for extension extendee
+	0,  // [0:67] is the sub-list for field type_name
 }
 
 func init() { file_internal_api_service_proto_init() }
@@ -1594,6 +1762,7 @@ func file_internal_api_service_proto_init() {
 	file_internal_api_backup_proto_init()
 	file_internal_api_discover_proto_init()
 	file_internal_api_keys_proto_init()
+	file_internal_api_links_proto_init()
 	file_internal_api_manage_proto_init()
 	file_internal_api_service_proto_msgTypes[0].OneofWrappers = []any{
 		(*Call_WriteItem)(nil),
@@ -1625,6 +1794,13 @@ func file_internal_api_service_proto_init() {
 		(*Call_ListNamespaces)(nil),
 		(*Call_CreateNamespace)(nil),
 		(*Call_DeleteNamespace)(nil),
+		(*Call_CreateLink)(nil),
+		(*Call_GetLink)(nil),
+		(*Call_DeleteLink)(nil),
+		(*Call_PopularLinks)(nil),
+		(*Call_CreateAccount)(nil),
+		(*Call_GetAccount)(nil),
+		(*Call_BlockAccount)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

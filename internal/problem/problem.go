@@ -26,11 +26,14 @@ const (
 	IdempotencyKeyReused Code = "idempotency_key_reused"
 	Unauthenticated      Code = "unauthenticated"
 	Forbidden            Code = "forbidden"
+	UserBlocked          Code = "user_blocked"
+	URLBlocked           Code = "url_blocked"
 	NotFound             Code = "not_found"
 	MethodNotAllowed     Code = "method_not_allowed"
 	VersionConflict      Code = "version_conflict"
 	AlreadyInitialized   Code = "already_initialized"
 	KeyExists            Code = "key_exists"
+	AccountExists        Code = "account_exists"
 	NameInUse            Code = "name_in_use"
 	NotCancellable       Code = "not_cancellable"
 	NotEmpty             Code = "not_empty"
@@ -52,13 +55,13 @@ func (c Code) Status() int {
 		return http.StatusUnprocessableEntity
 	case Unauthenticated:
 		return http.StatusUnauthorized
-	case Forbidden:
+	case Forbidden, UserBlocked, URLBlocked:
 		return http.StatusForbidden
 	case NotFound:
 		return http.StatusNotFound
 	case MethodNotAllowed:
 		return http.StatusMethodNotAllowed
-	case NameInUse, NotCancellable, NotEmpty, VersionConflict, AlreadyInitialized, KeyExists:
+	case NameInUse, NotCancellable, NotEmpty, VersionConflict, AlreadyInitialized, KeyExists, AccountExists:
 		return http.StatusConflict
 	case TooLarge:
 		return http.StatusRequestEntityTooLarge

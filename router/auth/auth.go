@@ -13,6 +13,7 @@ package auth
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/tagshard/tagshard/internal/event"
@@ -52,6 +53,7 @@ type Guard struct {
 	keys       *keyCache // nil in open mode
 	adminKey   Credential
 	metricsKey Credential
+	accounts   Accounts
 }
 
 // Open returns the guard of a server that ignores keys.
@@ -77,6 +79,8 @@ type Grant struct {
 	Namespace string
 	// Bound is the namespace that the key is confined to, or empty.
 	Bound string
+	// User is the account whose token the request brought, or empty for an API key.
+	User string
 }
 
 // Check decides whether a request may go ahead. It waits, within ctx, only if
@@ -92,8 +96,18 @@ func (g *Guard) Check(ctx context.Context, credential Credential, op Operation, 
 		}
 		return Grant{Namespace: namespace}, g.awaitInit(ctx)
 	}
+	if rule.ownLinks { // first, since only a fresh read of the catalog can rule a key out
+		if grant, err := g.findAccount(ctx, credential); err != nil {
+			return Grant{}, err
+		} else if grant.User != "" {
+			_, err = grant.Confine(namespace)
+			return grant, err
+		}
+	}
 	key, err := g.authenticate(ctx, credential, op)
 	switch {
+	case errors.Is(err, errWrongKey) && !rule.ownLinks:
+		return g.checkUnknownKey(ctx, credential, op)
 	case err != nil:
 		return Grant{}, err
 	case key.Role < rule.role:

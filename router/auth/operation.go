@@ -18,6 +18,9 @@ const (
 	Connect
 	Read
 	Write
+	ReadLink
+	WriteLink
+	ManageAccounts
 	Import
 	Export
 	ManageTags
@@ -41,6 +44,8 @@ type rule struct {
 	// clusterWide refuses a key that is bound to a namespace.
 	clusterWide bool
 	beforeInit  bool
+	// ownLinks also admits an account's token.
+	ownLinks bool
 }
 
 var rules = [...]rule{
@@ -49,6 +54,9 @@ var rules = [...]rule{
 	Connect:          {doing: "connecting", role: wire.Key_READ, beforeInit: true},
 	Read:             {doing: "reading", role: wire.Key_READ},
 	Write:            {doing: "writing", role: wire.Key_WRITE},
+	ReadLink:         {doing: "reading a link", role: wire.Key_READ, ownLinks: true},
+	WriteLink:        {doing: "changing a link", role: wire.Key_WRITE, ownLinks: true},
+	ManageAccounts:   {doing: "managing accounts", role: wire.Key_ADMIN},
 	Import:           {doing: "an import", role: wire.Key_MANAGE_TAGS},
 	Export:           {doing: "an export", role: wire.Key_MANAGE_TAGS},
 	ManageTags:       {doing: "managing tags", role: wire.Key_MANAGE_TAGS},

@@ -40,12 +40,18 @@ func operationOfMethod(method string) auth.Operation {
 func operationOfCall(call *api.Call) auth.Operation {
 	switch call.Operation.(type) {
 	case *api.Call_Search, *api.Call_GetItem, *api.Call_GetItems, *api.Call_GetTagging, *api.Call_GetTag, *api.Call_ListTags, *api.Call_Ready,
-		*api.Call_Popular, *api.Call_Autocomplete, *api.Call_Suggest:
+		*api.Call_Popular, *api.Call_Autocomplete, *api.Call_Suggest, *api.Call_PopularLinks:
 		return auth.Read
-	case *api.Call_WriteItem, *api.Call_WriteBatch, *api.Call_CreateTag:
+	case *api.Call_WriteItem, *api.Call_WriteBatch, *api.Call_CreateTag, *api.Call_CreateAccount:
 		return auth.Write
 	case *api.Call_RenameTag, *api.Call_DeleteTag, *api.Call_MergeTag, *api.Call_ChangeSynonym:
 		return auth.ManageTags
+	case *api.Call_GetLink:
+		return auth.ReadLink
+	case *api.Call_CreateLink, *api.Call_DeleteLink:
+		return auth.WriteLink
+	case *api.Call_GetAccount, *api.Call_BlockAccount:
+		return auth.ManageAccounts
 	case *api.Call_EraseUser:
 		return auth.EraseUser
 	case *api.Call_ListJobs, *api.Call_GetJob, *api.Call_CancelJob:

@@ -85,7 +85,7 @@ func (s *service) dispatch(ctx context.Context, grant auth.Grant, caller router.
 	case *api.Call_EraseUser:
 		result.Job, err = s.router.EraseUser(ctx, caller, op.EraseUser)
 	default:
-		err = s.administer(ctx, grant, caller, call, result)
+		err = s.serveLinks(ctx, grant, caller, call, result)
 	}
 	return err
 }

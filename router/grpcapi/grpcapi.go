@@ -16,6 +16,7 @@ import (
 	"github.com/tagshard/tagshard/internal/callstream"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/links"
 	"github.com/tagshard/tagshard/router/metrics"
 )
 
@@ -29,14 +30,15 @@ type Server struct {
 type service struct {
 	api.UnimplementedTagshardServer
 	router    *router.Router
+	links     *links.Service
 	access    *auth.Guard
 	calls     *callstream.Server
 	recorders recorders
 }
 
 // New returns a server for r.
-func New(r *router.Router, access *auth.Guard, requests *metrics.Requests) *Server {
-	methods := &service{router: r, access: access, calls: callstream.NewServer(), recorders: newRecorders(requests)}
+func New(r *router.Router, shortener *links.Service, access *auth.Guard, requests *metrics.Requests) *Server {
+	methods := &service{router: r, links: shortener, access: access, calls: callstream.NewServer(), recorders: newRecorders(requests)}
 	options := append(callstream.ServerOptions(), grpc.StreamInterceptor(methods.admitStream), grpc.UnaryInterceptor(refuseUnary))
 	s := &Server{grpc: grpc.NewServer(options...), calls: methods.calls}
 	api.RegisterTagshardServer(s.grpc, methods)

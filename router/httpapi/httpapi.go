@@ -19,6 +19,7 @@ import (
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/links"
 	"github.com/tagshard/tagshard/router/metrics"
 )
 
@@ -41,12 +42,15 @@ type Options struct {
 	Requests *metrics.Requests
 	// Metrics serves /metrics. Nil means no such route.
 	Metrics http.Handler
+	// Links serves short links. Nil means no such routes.
+	Links *links.Service
 	// Draining reports whether the server is about to stop. Nil means never.
 	Draining func() bool
 }
 
 type server struct {
 	router   *router.Router
+	links    *links.Service
 	access   *auth.Guard
 	requests *semaphore.Weighted
 	buffers  *semaphore.Weighted
@@ -62,6 +66,7 @@ func New(r *router.Router, opts Options) http.Handler {
 	requests := cmp.Or(opts.Requests, metrics.NewRequests(slog.Default()))
 	s := &server{
 		router:   r,
+		links:    opts.Links,
 		access:   cmp.Or(opts.Access, auth.Open(r.KeyCatalog())),
 		requests: semaphore.NewWeighted(cmp.Or(opts.MaxRequests, defaultMaxRequests)),
 		buffers:  semaphore.NewWeighted(cmp.Or(opts.MaxBufferBytes, defaultMaxBufferBytes)),
@@ -74,6 +79,7 @@ func New(r *router.Router, opts Options) http.Handler {
 	}
 	routes := append(s.routes(), s.actionRoutes()...)
 	routes = append(routes, s.backupRoutes()...)
+	routes = append(routes, s.linkRoutes()...)
 	routes = append(routes, openAPIRoute(routes))
 	for _, route := range append(routes, monitoringRoutes(opts.Metrics)...) {
 		if !route.unrecorded {
@@ -163,10 +169,10 @@ func (s *server) serve(c *call) error {
 	if isConsole(c.r.URL.Path) {
 		return serveConsole(c)
 	}
-	if err := guard(c.r, s.access.IsOpen()); err != nil {
-		return err
-	}
 	route, err := s.mux.find(c)
+	if route == nil || !route.anySite {
+		err = cmp.Or(guard(c.r, s.access.IsOpen()), err)
+	}
 	if err != nil {
 		return err
 	}

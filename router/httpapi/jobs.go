@@ -13,7 +13,7 @@ type startedJob struct {
 
 type job struct {
 	ID        string    `json:"id"`
-	Kind      string    `json:"kind" enum:"sweep,erase_user,delete_namespace"`
+	Kind      string    `json:"kind" enum:"sweep,erase_user,expire_links,delete_namespace"`
 	State     string    `json:"state" enum:"running,done,cancelled"`
 	Progress  float64   `json:"progress" doc:"From 0 to 1."`
 	Namespace string    `json:"namespace"`

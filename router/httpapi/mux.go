@@ -17,6 +17,7 @@ var pathParameters = map[string]string{
 	"{id}":        "The item's id, percent-encoded.",
 	"{tag_id}":    "The tag's id.",
 	"{key_id}":    "The key's id.",
+	"{code}":      "The link's code.",
 	"{job}":       "The job's id.",
 	"{user}":      "The user's id, percent-encoded.",
 	"{namespace}": "The namespace's name, percent-encoded.",

@@ -25,6 +25,8 @@ type route struct {
 	statuses []int
 	// lenient ignores unknown fields and parameters, and takes null as absent.
 	lenient bool
+	// anySite lets other sites' pages lead here, under any Host.
+	anySite bool
 	// unrecorded keeps what monitors ask out of the metrics and the log. Any other route is given a recorder.
 	unrecorded bool
 	recorder   *metrics.Operation

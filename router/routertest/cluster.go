@@ -15,6 +15,7 @@ import (
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/node"
 	"github.com/tagshard/tagshard/router"
+	"github.com/tagshard/tagshard/router/links"
 )
 
 const anyPort = "127.0.0.1:0"
@@ -102,7 +103,7 @@ func (n *Node) Start() {
 	if err != nil {
 		t.Fatal(err)
 	}
-	n.Router = router.New(n.Member.Cluster())
+	n.Router = router.New(n.Member.Cluster(), links.RunJob)
 }
 
 // Stop stops the node, if it is running, without handing over its groups.

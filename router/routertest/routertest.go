@@ -9,6 +9,7 @@ import (
 
 	"github.com/tagshard/tagshard/node"
 	"github.com/tagshard/tagshard/router"
+	"github.com/tagshard/tagshard/router/links"
 )
 
 // DataDir is where on its file system a node keeps its data.
@@ -34,7 +35,7 @@ func Open(t testing.TB, config node.Config, groups int) (r *router.Router, stop 
 	if err != nil {
 		t.Fatal(err)
 	}
-	r = router.New(n.Cluster())
+	r = router.New(n.Cluster(), links.RunJob)
 	stop = func() {
 		r.Close()
 		if err := n.Close(); err != nil {

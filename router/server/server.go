@@ -26,6 +26,7 @@ import (
 	"github.com/tagshard/tagshard/router/auth"
 	"github.com/tagshard/tagshard/router/grpcapi"
 	"github.com/tagshard/tagshard/router/httpapi"
+	"github.com/tagshard/tagshard/router/links"
 	"github.com/tagshard/tagshard/router/metrics"
 )
 
@@ -48,6 +49,8 @@ type Options struct {
 	MetricsKey string
 	// Collectors add to /metrics, as a node's do.
 	Collectors []prometheus.Collector
+	// Links configures short links. Serve sets its logger, whether tokens are keys, and a missing public URL.
+	Links links.Options
 	// TLS is from LoadTLS, or nil for plain text.
 	TLS *tls.Config
 }
@@ -57,6 +60,7 @@ type Server struct {
 	listener net.Listener
 	http     *http.Server
 	grpc     *grpcapi.Server
+	links    *links.Service
 	draining atomic.Bool
 	stopping atomic.Bool
 	failed   chan error
@@ -65,16 +69,18 @@ type Server struct {
 // Serve starts serving r on l, which it takes over, and returns at once.
 func Serve(l net.Listener, r *router.Router, options Options) *Server {
 	logger := cmp.Or(options.Logger, slog.Default())
+	shortener := links.New(r, linkOptions(l, options))
 	access := auth.Open(r.KeyCatalog())
 	if options.RequireKeys {
 		access = auth.RequireKeys(r.KeyCatalog(), options.AdminKey)
 		access.AllowMetrics(options.MetricsKey)
+		access.AllowAccounts(shortener)
 	}
 	requests := metrics.NewRequests(logger)
 	scrape := metrics.Handler(logger, slices.Concat(requests.Collectors(), options.Collectors, []prometheus.Collector{metrics.Cluster(r)}))
-	s := &Server{listener: l, grpc: grpcapi.New(r, access, requests), failed: make(chan error, 1)}
+	s := &Server{listener: l, links: shortener, grpc: grpcapi.New(r, shortener, access, requests), failed: make(chan error, 1)}
 	s.http = &http.Server{
-		Handler:           httpapi.New(r, httpapi.Options{Access: access, Requests: requests, Metrics: scrape, Draining: s.draining.Load}),
+		Handler:           httpapi.New(r, httpapi.Options{Access: access, Links: shortener, Requests: requests, Metrics: scrape, Draining: s.draining.Load}),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
@@ -97,6 +103,17 @@ func Serve(l net.Listener, r *router.Router, options Options) *Server {
 	go s.watch(func() error { return s.http.Serve(httpConns) })
 	go s.watch(split.Serve)
 	return s
+}
+
+func linkOptions(l net.Listener, options Options) links.Options {
+	scheme := "http://"
+	if options.TLS != nil {
+		scheme = "https://"
+	}
+	completed := options.Links
+	completed.PublicURL = cmp.Or(completed.PublicURL, scheme+l.Addr().String())
+	completed.Logger, completed.TokensAreKeys = options.Logger, options.RequireKeys
+	return completed
 }
 
 func (s *Server) watch(serve func() error) {
@@ -131,6 +148,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	httpErr := s.http.Shutdown(ctx)
 	_ = s.http.Close()
 	faces.Wait()
+	s.links.Close()
 	if httpErr != nil && !errors.Is(httpErr, net.ErrClosed) {
 		return httpErr
 	}

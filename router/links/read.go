@@ -1,0 +1,96 @@
+package links
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/binary"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/excerpt"
+	"github.com/tagshard/tagshard/internal/limits"
+	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/router"
+	"github.com/tagshard/tagshard/router/auth"
+)
+
+// parallelReads is how many of a page's links are read at once. They share barriers.
+const parallelReads = 64
+
+// cursorBytes is the end of an entry by clicks: the clicks, then the code.
+const cursorBytes = 8 + codeLength
+
+func (s *Service) describe(code string, link *LinkRow) *api.Link {
+	return &api.Link{
+		Code: code, ShortUrl: s.options.PublicURL + "/s/" + code, ContentId: contentID(code),
+		Url: link.Url, ExpiresAtUnixMs: link.ExpiresAtUnixMs, Clicks: link.Clicks, BotClicks: link.BotClicks,
+	}
+}
+
+// Get describes a link, expired or not. A key that is bound to a namespace sees
+// only the links claimed there, and an account's token only that user's.
+func (s *Service) Get(ctx context.Context, grant auth.Grant, request *api.LinkCode) (*api.Link, error) {
+	code, user := request.Code, &UserRow{Namespace: grant.Bound, User: grant.User}
+	if !isCode(code) {
+		return nil, noLink(code)
+	}
+	found, err := s.entries.Read(ctx, slotOf(code), nil, key(linkKind, code), user.claimKey(code))
+	if err != nil {
+		return nil, err
+	}
+	var link LinkRow
+	if err := decode(found.Values[0], &link); err != nil {
+		return nil, err
+	}
+	if link.Url == "" || grant.Bound != "" && link.claimsIn(grant.Bound) == 0 || grant.User != "" && len(found.Values[1]) == 0 {
+		return nil, noLink(code)
+	}
+	return s.describe(code, &link), nil
+}
+
+// Popular returns a page of the links claimed in the caller's namespace, most clicked first.
+// It leaves out those that do not redirect, so a page may be short and yet not the last.
+func (s *Service) Popular(ctx context.Context, caller router.Caller, popular *api.PopularLinks) (*api.Links, error) {
+	limit := int(popular.Limit)
+	switch {
+	case popular.Limit < 0 || popular.Limit > limits.PageSize:
+		return nil, problem.New(problem.LimitExceeded, "limit is %d; a page holds from 1 to %d", popular.Limit, limits.PageSize)
+	case limit == 0:
+		limit = limits.PageSize
+	}
+	cursor, err := base64.RawURLEncoding.DecodeString(popular.Page)
+	if err != nil || len(cursor) != 0 && len(cursor) != cursorBytes {
+		return nil, problem.New(problem.InvalidPage, "the page %s is not one that this list gave", excerpt.Quote(popular.Page))
+	}
+	prefix := key(byClicksKind, namespaceOf(caller))
+	listed, err := s.entries.List(ctx, allSlots, slices.Concat(prefix, cursor), after(byClicksKey(namespaceOf(caller), popular.MinClicks, "")), limit+1)
+	if err != nil {
+		return nil, err
+	}
+	page := &api.Links{}
+	if len(listed) > limit {
+		listed, page.NextPage = listed[:limit], base64.RawURLEncoding.EncodeToString(listed[limit].Key[len(prefix):])
+	}
+	page.Links = make([]*api.Link, len(listed))
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(parallelReads)
+	for i, entry := range listed {
+		reads.Go(func() error {
+			var link LinkRow
+			code := indexedCode(entry.Key)
+			err := s.get(ctx, slotOf(code), key(linkKind, code), &link)
+			if link.Url != "" && !s.expired(link.ExpiresAtUnixMs) && !blocks(s.options.Blocklist.Current(), link.Url) {
+				link.Clicks = ^binary.BigEndian.Uint64(entry.Key[len(prefix):]) // as it was ranked
+				page.Links[i] = s.describe(code, &link)
+			}
+			return err
+		})
+	}
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	page.Links = slices.DeleteFunc(page.Links, func(link *api.Link) bool { return link == nil })
+	return page, nil
+}
