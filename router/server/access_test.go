@@ -39,6 +39,7 @@ const (
 // server and the proto descriptor, so one that is missing here fails the test.
 var needs = map[need][]string{
 	needsRead: {
+		"GET /v1/links/{code}", "GET /popularURLs", "get_link", "popular_links",
 		"GET /v1/search", "POST /v1/search", "GET /v1/content/{id}", "GET /v1/content/{id}/tags", "GET /v1/content/{id}/tags/{tag_id}",
 		"POST /v1/batch/get", "GET /v1/tags", "GET /v1/tags/{tag_id}", "GET /v1/tags/{tag_id}/content",
 		"search", "get_item", "get_items", "get_tagging", "get_tag", "list_tags", "ready",
@@ -46,6 +47,7 @@ var needs = map[need][]string{
 		"POST /searchItemsByTags", "POST /suggestTags", "GET /tags/popular",
 	},
 	needsWrite: {
+		"POST /v1/links", "DELETE /v1/links/{code}", "POST /createTinyUrl", "POST /v1/accounts", "create_link", "delete_link", "create_account",
 		"PUT /v1/content/{id}", "DELETE /v1/content/{id}", "POST /v1/content/{id}/tags", "PUT /v1/content/{id}/tags",
 		"PATCH /v1/content/{id}/tags", "DELETE /v1/content/{id}/tags/{tag_id}", "POST /v1/batch", "POST /v1/tags",
 		"POST /createTag", "POST /attachTag", "write_item", "write_batch", "create_tag",
@@ -57,6 +59,7 @@ var needs = map[need][]string{
 		"rename_tag", "delete_tag", "merge_tag", "change_synonym", "erase_user",
 	},
 	needsAdmin: {
+		"GET /v1/accounts/{user}", "PATCH /v1/accounts/{user}", "get_account", "block_account",
 		"POST /admin/v1/keys", "GET /admin/v1/keys", "DELETE /admin/v1/keys/{key_id}", "create_key", "list_keys", "revoke_key",
 		"GET /admin/v1/jobs", "GET /admin/v1/jobs/{job}", "DELETE /admin/v1/jobs/{job}", "list_jobs", "get_job", "cancel_job",
 		"POST /admin/v1/namespaces", "GET /admin/v1/namespaces", "DELETE /admin/v1/namespaces/{namespace}",
@@ -65,7 +68,9 @@ var needs = map[need][]string{
 	needsCluster: {"POST /admin/v1/init", "GET /admin/v1/cluster", "POST /admin/v1/verify", "init", "get_cluster", "Verify"},
 }
 
-var publicRoutes = []string{"GET /healthz", "GET /readyz", "GET /openapi.json"}
+var publicRoutes = map[string]int{
+	"GET /healthz": http.StatusOK, "GET /readyz": http.StatusOK, "GET /openapi.json": http.StatusOK, "GET /s/{code}": http.StatusNotFound,
+}
 
 // attempt makes one request, and returns its HTTP status or that of its problem.
 type attempt func(key, namespace string) int
@@ -126,10 +131,10 @@ func (s secured) walkRoutes(walk func(string, attempt)) {
 	for path, methods := range document.Paths {
 		for method, operation := range methods {
 			route := strings.ToUpper(method) + " " + path
-			if public := slices.Contains(publicRoutes, route); public != (operation.Security == nil) {
+			if status, public := publicRoutes[route]; public != (operation.Security == nil) {
 				s.t.Errorf("%s declares the security %v", route, operation.Security)
 			} else if public {
-				s.wantHTTP(http.StatusOK, "", "", route, "")
+				s.wantHTTP(status, "", "", route, "")
 				continue
 			}
 			walk(route, func(key, namespace string) int {
