@@ -37,9 +37,7 @@ func smallConfig(operations ...string) Config {
 		Spec:       workload.Spec{Items: 2000, Tags: 300, Seed: 1},
 		Operations: operations,
 		Via:        ViaSDK,
-		Callers:    4,
-		Warmup:     10 * time.Millisecond,
-		Duration:   100 * time.Millisecond,
+		Pace:       Pace{Callers: 4, Warmup: 10 * time.Millisecond, Duration: 100 * time.Millisecond},
 	}
 }
 
@@ -58,12 +56,13 @@ func mustRun(t *testing.T, s Server, config Config) (measured []string, report R
 // loadedRunner returns a runner whose server holds the workload.
 func loadedRunner(t *testing.T) *runner {
 	t.Helper()
-	r := &runner{config: smallConfig(), progress: io.Discard}
-	if err := r.connect(startServer(t)); err != nil {
+	r := &runner{config: smallConfig(), progress: io.Discard, server: startServer(t)}
+	r.workload = workload.Generate(r.config.Spec)
+	if err := r.connect(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = r.close() })
-	if err := r.prepare(t.Context(), new(Report)); err != nil {
+	t.Cleanup(func() { _ = r.session.Close() })
+	if err := r.prepare(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	return r
@@ -72,15 +71,16 @@ func loadedRunner(t *testing.T) *runner {
 func TestEveryOperationEndToEnd(t *testing.T) {
 	for _, via := range []string{ViaSDK, ViaHTTP} {
 		t.Run(via, func(t *testing.T) {
-			config := smallConfig(OperationNames()...)
-			config.Via = via
+			want := slices.DeleteFunc(OperationNames(), NeedsTemporary)
+			config := smallConfig(slices.Clone(want)...)
+			config.Via, config.Realistic = via, via == ViaHTTP
 			slices.Reverse(config.Operations)
 			measured, report := mustRun(t, startServer(t), config)
-			if !slices.Equal(measured, OperationNames()) {
-				t.Errorf("measured %q, want %q", measured, OperationNames())
+			if !slices.Equal(measured, want) {
+				t.Errorf("measured %q, want %q", measured, want)
 			}
 			for _, result := range report.Results {
-				if result.Count == 0 || result.Checked == 0 {
+				if result.Count == 0 || (result.Checked == 0) != (result.Operation == "empty") {
 					t.Errorf("%s ran %d times and checked %d answers", result.Operation, result.Count, result.Checked)
 				}
 				if result.Elections == nil || *result.Elections != 0 {
@@ -152,9 +152,12 @@ func (f faultyTarget) count(ctx context.Context, query client.Query, answer *wor
 
 func TestWrongAnswersAndLostWritesAreCaught(t *testing.T) {
 	r := loadedRunner(t)
-	r.target = faultyTarget{r.target}
+	r.session.target = faultyTarget{r.session.target}
 	for _, m := range mixes() {
-		if _, err := r.measure(t.Context(), m); !errors.Is(err, workload.ErrWrongAnswer) {
+		if m.name == "empty" {
+			continue // it has no answer to spoil
+		}
+		if _, err := r.meter.measure(t.Context(), r.session.System(), m, r.config.Pace); !errors.Is(err, workload.ErrWrongAnswer) {
 			t.Errorf("%s: got %v, want a wrong answer", m.name, err)
 		}
 	}
@@ -164,11 +167,11 @@ func TestARefusedRequestEndsTheRun(t *testing.T) {
 	r := loadedRunner(t)
 	tooLong := strings.Repeat("n", 1000)
 	for _, refused := range []target{
-		sdkTarget{r.control.With(client.WithNamespace(tooLong))},
-		newHTTPTarget(startServer(t), tooLong, 1),
+		sdkTarget{Client: r.session.control.With(client.WithNamespace(tooLong))},
+		newHTTPTarget(startServer(t), tooLong, 1, []string{""}),
 	} {
-		d := r.newDrive(mixes()[0], nil, "measure", time.Minute)
-		d.target = refused
+		session := Session{workload: r.workload, target: refused}
+		d := r.meter.newDrive(session.System(), only(workload.ItemTags), nil, Pace{Callers: 4, Duration: time.Minute})
 		if _, err := d.run(t.Context()); err == nil || !strings.Contains(err.Error(), "namespace") {
 			t.Errorf("%T: got %v, want the server's refusal", refused, err)
 		}

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tagshard/tagshard/bench/workload"
 )
@@ -18,8 +17,11 @@ const (
 )
 
 const (
-	maxCallers = 10_000
-	loadName   = "load"
+	maxCallers  = 10_000
+	loadName    = "load"
+	diskName    = "disk"
+	crashName   = "crash"
+	restartName = "restart"
 )
 
 // Config describes a run.
@@ -28,22 +30,15 @@ type Config struct {
 	// Operations selects from OperationNames. They run in that list's order.
 	Operations []string
 	Via        string
-	Callers    int
-	// Rate is the operations started each second. At zero, each caller starts
-	// one as soon as its last has ended.
-	Rate int
-	// Each operation runs for Warmup, unmeasured, and then for Duration.
-	Warmup, Duration time.Duration
+	Pace
 	// Reuse skips the load when the namespace already holds the workload.
 	Reuse bool
 }
 
 // Validate refuses a configuration that cannot run.
 func (c Config) Validate() error {
-	for _, name := range c.Operations {
-		if !slices.Contains(OperationNames(), name) {
-			return fmt.Errorf("unknown operation %q: choose from %s", name, strings.Join(OperationNames(), ", "))
-		}
+	if err := CheckNames("operation", c.Operations, OperationNames()); err != nil {
+		return err
 	}
 	switch {
 	case c.Via != ViaSDK && c.Via != ViaHTTP:
@@ -60,14 +55,29 @@ func (c Config) Validate() error {
 	return c.Spec.Validate()
 }
 
+// CheckNames refuses a chosen name that is not known.
+func CheckNames(noun string, chosen, known []string) error {
+	for _, name := range chosen {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("unknown %s %q: choose from %s", noun, name, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
 // OperationNames lists what a run can measure. The load happens whether or not
 // it is selected; selecting it alone measures nothing else.
 func OperationNames() []string {
-	names := []string{loadName}
+	names := []string{loadName, diskName}
 	for _, m := range mixes() {
 		names = append(names, m.name)
 	}
-	return names
+	return append(names, crashName, restartName)
+}
+
+// NeedsTemporary reports whether an operation touches the server's files or processes.
+func NeedsTemporary(operation string) bool {
+	return operation == diskName || operation == crashName || operation == restartName
 }
 
 // mix is what one line of the report measures: kinds, each as likely as the next.
@@ -78,17 +88,18 @@ type mix struct {
 
 // mixes lists reads before writes, so that reads meet the data as it was loaded.
 func mixes() []mix {
-	only := func(kind workload.Kind) mix { return mix{kind.String(), []workload.Kind{kind}} }
 	reads := []workload.Kind{workload.ItemTags, workload.Page1, workload.And2Page}
 	attaches := slices.Repeat([]workload.Kind{workload.Attach}, len(reads))
 	return []mix{
-		only(workload.ItemTags), only(workload.Page1), only(workload.And2Page),
+		only(workload.Empty), only(workload.ItemTags), only(workload.Page1), only(workload.And2Page),
 		only(workload.And2Count), only(workload.HotCount), only(workload.BoolCount),
 		{"reads", reads},
 		only(workload.Attach),
 		{"mixed", slices.Concat(attaches, reads, reads)},
 	}
 }
+
+func only(kind workload.Kind) mix { return mix{kind.String(), []workload.Kind{kind}} }
 
 func (m mix) writes() bool { return slices.Contains(m.kinds, workload.Attach) }
 

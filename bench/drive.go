@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/rand/v2"
@@ -13,18 +14,12 @@ import (
 	"github.com/tagshard/tagshard/bench/workload"
 )
 
-// samplesPerDrive is about how many answers one drive keeps for checking.
-const samplesPerDrive = 512
-
 // drive is one span of time in which callers send operations.
 type drive struct {
-	target   target
-	workload *workload.Workload
-	draw     func(*rand.Rand) (workload.Operation, error)
-	seed     uint64
-	callers  int
-	rate     int
-	duration time.Duration
+	Pace
+	newCaller func() Perform
+	draw      func(*rand.Rand) (workload.Operation, error)
+	seed      uint64
 
 	start time.Time
 	turns atomic.Int64 // of the fixed-rate schedule, taken so far
@@ -32,8 +27,9 @@ type drive struct {
 
 // tally is what callers observed.
 type tally struct {
-	latency histogram
-	samples []sample
+	latency  histogram
+	timeline timeline
+	samples  []sample
 }
 
 type sample struct {
@@ -44,7 +40,7 @@ type sample struct {
 // run returns once every operation that it started has been answered. The
 // first error ends it.
 func (d *drive) run(ctx context.Context) (tally, error) {
-	tallies := make([]tally, d.callers)
+	tallies := make([]tally, d.Callers)
 	for i := range tallies {
 		tallies[i].latency = newHistogram()
 	}
@@ -55,7 +51,9 @@ func (d *drive) run(ctx context.Context) (tally, error) {
 	}
 	err := group.Wait()
 	total := tally{latency: newHistogram()}
-	for _, t := range tallies {
+	for i := range tallies {
+		t := &tallies[i]
+		total.timeline.merge(&t.timeline)
 		total.latency.Merge(t.latency.Histogram)
 		total.samples = append(total.samples, t.samples...)
 	}
@@ -64,13 +62,15 @@ func (d *drive) run(ctx context.Context) (tally, error) {
 
 // call is the life of one caller.
 func (d *drive) call(ctx context.Context, index int, t *tally) error {
-	c := caller{target: d.target, workload: d.workload}
+	perform := d.newCaller()
+	// Watching one shared context would cost each request a contended lock. Systems have their own timeouts.
+	detached := context.WithoutCancel(ctx)
 	random := rand.New(rand.NewPCG(d.seed, uint64(index)))
 	// Callers take turns to keep an answer, so that samples cover the whole span.
-	sampleGap := d.duration / samplesPerDrive
+	sampleGap := d.Duration / time.Duration(cmp.Or(d.Samples, DefaultSamples))
 	nextSample := sampleGap * time.Duration(index)
 	// However late it is scheduled, a caller gets one turn, so no result is empty.
-	for more := d.duration > 0; more; {
+	for more := d.Duration > 0; more; {
 		began, ok := d.awaitTurn(ctx)
 		if !ok {
 			return ctx.Err()
@@ -80,17 +80,18 @@ func (d *drive) call(ctx context.Context, index int, t *tally) error {
 			return err
 		}
 		var answer *workload.Answer
-		if op.Kind != workload.Attach && began >= nextSample {
+		if op.Kind.Answers() && began >= nextSample {
 			answer = new(workload.Answer)
 			t.samples = append(t.samples, sample{op, answer})
-			nextSample += sampleGap * time.Duration(d.callers)
+			nextSample += sampleGap * time.Duration(d.Callers)
 		}
-		if err := c.do(ctx, op, answer); err != nil {
+		if err := perform(detached, op, answer); err != nil {
 			return err
 		}
 		ended := time.Since(d.start)
 		t.latency.record(ended - began)
-		more = ended < d.duration
+		t.timeline.record(ended, d.Duration, ended-began)
+		more = ended < d.Duration
 	}
 	return nil
 }
@@ -100,14 +101,14 @@ func (d *drive) call(ctx context.Context, index int, t *tally) error {
 // timing from it charges a stall to every operation that the stall delayed.
 func (d *drive) awaitTurn(ctx context.Context) (due time.Duration, ok bool) {
 	now := time.Since(d.start)
-	if d.rate == 0 {
-		return now, true
+	if d.Rate == 0 {
+		return now, ctx.Err() == nil
 	}
 	turn := d.turns.Add(1) - 1
 	if turn >= d.scheduled() {
 		return 0, false
 	}
-	due = time.Duration(float64(turn) / float64(d.rate) * float64(time.Second))
+	due = time.Duration(float64(turn) / float64(d.Rate) * float64(time.Second))
 	// Sleeping in slices notices cancellation without a timer for each operation.
 	for ; now < due; now = time.Since(d.start) {
 		if ctx.Err() != nil {
@@ -115,12 +116,12 @@ func (d *drive) awaitTurn(ctx context.Context) (due time.Duration, ok bool) {
 		}
 		time.Sleep(min(due-now, 100*time.Millisecond))
 	}
-	return due, true
+	return due, ctx.Err() == nil
 }
 
 // scheduled returns how many operations a fixed rate calls for.
 func (d *drive) scheduled() int64 {
-	return int64(math.Ceil(float64(d.rate) * float64(d.duration) / float64(time.Second)))
+	return int64(math.Ceil(float64(d.Rate) * float64(d.Duration) / float64(time.Second)))
 }
 
 // histogram holds durations of up to an hour, to 1% or a microsecond.
@@ -133,6 +134,9 @@ func (h histogram) record(d time.Duration) {
 }
 
 func (h histogram) percentiles() *Percentiles {
-	ms := func(percentile float64) float64 { return float64(h.ValueAtPercentile(percentile)) / 1000 }
-	return &Percentiles{Samples: h.TotalCount(), P50: ms(50), P90: ms(90), P99: ms(99), P999: ms(99.9), Max: ms(100)}
+	return &Percentiles{Samples: h.TotalCount(), Mean: h.Mean() / 1000, P50: h.ms(50), P90: h.ms(90), P99: h.ms(99), P999: h.ms(99.9), Max: h.ms(100)}
+}
+
+func (h histogram) ms(percentile float64) float64 {
+	return float64(h.ValueAtPercentile(percentile)) / 1000
 }

@@ -11,14 +11,8 @@ import (
 	"github.com/tagshard/tagshard/bench/workload"
 )
 
-// slowTarget takes a fixed time for each read of an item's tags.
-type slowTarget struct {
-	target
-	service time.Duration
-}
-
-func (s slowTarget) tags(context.Context, string, *workload.Answer) error {
-	time.Sleep(s.service)
+func takeTenMilliseconds(context.Context, workload.Operation, *workload.Answer) error {
+	time.Sleep(10 * time.Millisecond)
 	return nil
 }
 
@@ -40,12 +34,9 @@ func TestPacing(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				d := &drive{
-					target:   slowTarget{service: 10 * time.Millisecond},
-					workload: w,
-					draw:     func(random *rand.Rand) (workload.Operation, error) { return w.Draw(workload.ItemTags, random), nil },
-					callers:  c.callers,
-					rate:     c.rate,
-					duration: time.Second,
+					Pace:      Pace{Callers: c.callers, Rate: c.rate, Duration: time.Second},
+					newCaller: func() Perform { return takeTenMilliseconds },
+					draw:      func(random *rand.Rand) (workload.Operation, error) { return w.Draw(workload.ItemTags, random), nil },
 				}
 				observed, err := d.run(t.Context())
 				if err != nil {
@@ -78,7 +69,7 @@ func TestConfigRefusals(t *testing.T) {
 		"duration":                  func(c *Config) { c.Duration = 0 },
 		"warm-up":                   func(c *Config) { c.Warmup = -time.Second },
 	} {
-		config := Config{Spec: workload.Reference(), Via: ViaSDK, Callers: 1, Duration: time.Second}
+		config := Config{Spec: workload.Reference(), Via: ViaSDK, Pace: Pace{Callers: 1, Duration: time.Second}}
 		spoil(&config)
 		if err := config.Validate(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %s", err, want)

@@ -18,16 +18,17 @@ import (
 const maxProblemBytes = 4 << 10
 
 // httpTarget uses the HTTP API as a plain program would: a kept-alive
-// connection for each caller, addresses in turn, no tokens and no retries.
+// connection for each caller, addresses and users in turn, no tokens and no retries.
 // It escapes nothing, because generated ids and names never need it.
 type httpTarget struct {
 	transport *http.Transport
 	origins   []string
-	header    http.Header // shared by all requests, and never changed
-	sent      atomic.Uint64
+	// headers has one for each user. Requests share them, and never change them.
+	headers []http.Header
+	sent    atomic.Uint64
 }
 
-func newHTTPTarget(server Server, namespace string, callers int) *httpTarget {
+func newHTTPTarget(server Server, namespace string, callers int, users []string) *httpTarget {
 	t := &httpTarget{
 		transport: &http.Transport{
 			MaxIdleConnsPerHost:   callers,
@@ -35,10 +36,16 @@ func newHTTPTarget(server Server, namespace string, callers int) *httpTarget {
 			ResponseHeaderTimeout: limits.RetryWindow,
 			TLSClientConfig:       server.TLS,
 		},
-		header: http.Header{"Tagshard-Namespace": {namespace}},
 	}
-	if server.Key != "" {
-		t.header.Set("Authorization", "Bearer "+server.Key)
+	for _, user := range users {
+		header := http.Header{"Tagshard-Namespace": {namespace}}
+		if server.Key != "" {
+			header.Set("Authorization", "Bearer "+server.Key)
+		}
+		if user != "" {
+			header.Set("Tagshard-User", user)
+		}
+		t.headers = append(t.headers, header)
 	}
 	scheme := "http://"
 	if server.TLS != nil {
@@ -53,6 +60,10 @@ func newHTTPTarget(server Server, namespace string, callers int) *httpTarget {
 func (t *httpTarget) Close() error {
 	t.transport.CloseIdleConnections()
 	return nil
+}
+
+func (t *httpTarget) empty(ctx context.Context) error {
+	return t.send(ctx, http.MethodGet, "/healthz", nil, nil)
 }
 
 func (t *httpTarget) attach(ctx context.Context, id string, names []string) error {
@@ -87,12 +98,13 @@ func repeated(parameter string, values []string) string {
 }
 
 func (t *httpTarget) send(ctx context.Context, method, path string, body io.Reader, answer *workload.Answer) error {
-	origin := t.origins[t.sent.Add(1)%uint64(len(t.origins))]
+	turn := t.sent.Add(1)
+	origin := t.origins[turn%uint64(len(t.origins))]
 	request, err := http.NewRequestWithContext(ctx, method, origin+path, body)
 	if err != nil {
 		return err
 	}
-	request.Header = t.header
+	request.Header = t.headers[turn%uint64(len(t.headers))]
 	response, err := t.transport.RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", method, path, err)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tagshard/tagshard/bench/testbed"
 	"github.com/tagshard/tagshard/client"
 )
 
@@ -15,6 +16,9 @@ type Server struct {
 	// Key is empty for an open server, and TLS nil for plain text.
 	Key string
 	TLS *tls.Config
+	// Cluster is nil unless the server is a temporary one, which runs executable.
+	Cluster    *testbed.Cluster
+	executable string
 }
 
 func (s Server) connect(options ...client.Option) (*client.Client, error) {
@@ -43,7 +47,7 @@ func (r *runner) withElections(ctx context.Context, measure func() (Result, erro
 // sumTerms waits for every group to have a leader, since only a leader reports its term.
 func (r *runner) sumTerms(ctx context.Context) (sum uint64, err error) {
 	err = pollWhile(errLeaderless, func() error {
-		status, err := r.control.Cluster(ctx)
+		status, err := r.session.control.Cluster(ctx)
 		if err != nil {
 			return fmt.Errorf("read the cluster's status: %w", err)
 		}

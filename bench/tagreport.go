@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 )
 
 // TagReport is the outcome of RunTags.
@@ -30,21 +29,16 @@ type TagResult struct {
 
 // WriteTable writes the report for a person to read.
 func (r TagReport) WriteTable(w io.Writer) error {
-	var text strings.Builder
-	fmt.Fprintf(&text, "%d items, %d tags, big tags on %d items, seed %d; one caller via %s; times in ms\n\n",
-		r.Items, r.Tags, r.BigItems, r.Seed, ViaSDK)
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)
-	_, _ = io.WriteString(table, "operation\tfirst\tsamples\tp50\tp99\tmax\tchecked\tsweep\t\n") // a Builder never fails
+	heading := fmt.Sprintf("%d items, %d tags, big tags on %d items, seed %d; one caller via %s; times in ms", r.Items, r.Tags, r.BigItems, r.Seed, ViaSDK)
+	rows := [][]string{{"operation", "first", "samples", "p50", "p99", "max", "checked", "sweep"}}
 	for _, result := range r.Results {
-		_, _ = io.WriteString(table, result.row())
+		rows = append(rows, strings.Split(result.row(), "\t"))
 	}
-	_ = table.Flush()
-	text.WriteString("\n")
+	var notes []string
 	for _, load := range r.Loads {
-		fmt.Fprintf(&text, "%s: %d taggings in %.2f s.\n", load.Operation, load.Count, load.Seconds)
+		notes = append(notes, fmt.Sprintf("%s: %d taggings in %.2f s.", load.Operation, load.Count, load.Seconds))
 	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return WriteTable(w, heading, rows, notes)
 }
 
 func (r TagResult) row() string {
@@ -55,5 +49,5 @@ func (r TagResult) row() string {
 	if r.Sweep != nil {
 		sweep = fmt.Sprintf("%.1f s", *r.Sweep)
 	}
-	return fmt.Sprintf("%s\t%.2f\t%s\t%d\t%s\t\n", r.Operation, r.First, latency, r.Checked, sweep)
+	return fmt.Sprintf("%s\t%.2f\t%s\t%d\t%s", r.Operation, r.First, latency, r.Checked, sweep)
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -35,10 +34,8 @@ type TagConfig struct {
 
 // Validate refuses a configuration that cannot run.
 func (c TagConfig) Validate() error {
-	for _, name := range c.Operations {
-		if !slices.Contains(TagOperationNames(), name) {
-			return fmt.Errorf("unknown operation %q: choose from %s", name, strings.Join(TagOperationNames(), ", "))
-		}
+	if err := CheckNames("operation", c.Operations, TagOperationNames()); err != nil {
+		return err
 	}
 	if err := c.Spec.Validate(); err != nil {
 		return err
@@ -118,10 +115,7 @@ func (r *tagRunner) run(ctx context.Context) error {
 			continue
 		}
 		if r.corpus == nil && op.name != manyName {
-			r.corpus = workload.NewCorpus(workload.Generate(r.config.Spec), r.config.BigItems)
-			r.small = r.corpus.SmallTags()
-			write := func(w io.Writer) error { return r.corpus.WriteJSONLines(w, time.Now()) }
-			if err := r.load(ctx, r.client, loadName, r.corpus.Taggings(), write); err != nil {
+			if err := r.loadCorpus(ctx); err != nil {
 				return err
 			}
 		}
@@ -131,6 +125,13 @@ func (r *tagRunner) run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (r *tagRunner) loadCorpus(ctx context.Context) error {
+	r.corpus = workload.NewCorpus(workload.Generate(r.config.Spec), r.config.BigItems)
+	r.small = r.corpus.SmallTags()
+	write := func(w io.Writer) error { return r.corpus.WriteJSONLines(w, time.Now()) }
+	return r.load(ctx, r.client, loadName, r.corpus.Taggings(), write)
 }
 
 func (r *tagRunner) load(ctx context.Context, c *client.Client, name string, taggings int, write func(io.Writer) error) error {

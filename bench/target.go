@@ -2,14 +2,15 @@ package bench
 
 import (
 	"context"
+	"math/rand/v2"
 
 	"github.com/tagshard/tagshard/bench/workload"
 	"github.com/tagshard/tagshard/client"
 )
 
-// target is one way to reach the server. Reads fill in answer, unless it is
-// nil: most answers are never checked, and need not be copied or decoded.
+// target is one way to reach the server. Reads treat answer as a Perform does.
 type target interface {
+	empty(ctx context.Context) error
 	attach(ctx context.Context, id string, names []string) error
 	tags(ctx context.Context, id string, answer *workload.Answer) error
 	page(ctx context.Context, query client.Query, answer *workload.Answer) error
@@ -34,6 +35,8 @@ func (c *caller) do(ctx context.Context, op workload.Operation, answer *workload
 	switch op.Kind {
 	case workload.Attach:
 		return c.target.attach(ctx, c.workload.ItemID(op.Item), names)
+	case workload.Empty:
+		return c.target.empty(ctx)
 	case workload.ItemTags:
 		return c.target.tags(ctx, c.workload.ItemID(op.Item), answer)
 	case workload.BoolCount:
@@ -47,10 +50,28 @@ func (c *caller) do(ctx context.Context, op workload.Operation, answer *workload
 }
 
 // sdkTarget sends every caller's requests through one client.
-type sdkTarget struct{ *client.Client }
+type sdkTarget struct {
+	*client.Client
+	// users are views of the client.
+	users []*client.Client
+}
+
+func newSDKTarget(shared *client.Client, users []string) sdkTarget {
+	t := sdkTarget{Client: shared}
+	for _, user := range users {
+		t.users = append(t.users, shared.With(client.WithUser(user)))
+	}
+	return t
+}
+
+// empty reads no items: the router answers without asking a shard.
+func (t sdkTarget) empty(ctx context.Context) error {
+	_, err := t.Items(ctx, nil)
+	return err
+}
 
 func (t sdkTarget) attach(ctx context.Context, id string, names []string) error {
-	_, err := t.Attach(ctx, id, names)
+	_, err := t.users[rand.IntN(len(t.users))].Attach(ctx, id, names)
 	return err
 }
 

@@ -150,9 +150,13 @@ func (p *Process) arguments() []string {
 	return append(args, "--gossip", at.gossip, "--join", strings.Join(join, ","))
 }
 
-// environment leaves out the user's own settings, which are meant for a real cluster.
+// Environment leaves out the user's own settings, which are meant for a real cluster.
+func Environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "TAGSHARD_") })
+}
+
 func (p *Process) environment() []string {
-	variables := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "TAGSHARD_") })
+	variables := Environment()
 	if c := p.cluster; c.config.Secret != "" {
 		variables = append(variables, "TAGSHARD_SECRET="+c.config.Secret, "TAGSHARD_ADMIN_KEY="+c.Key)
 	}

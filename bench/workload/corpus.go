@@ -69,17 +69,14 @@ func scopeOf(item int32) int32 { return int32(scramble(uint64(item)) % Scopes) }
 // WriteJSONLines writes the items in the import format, tagged at an even pace until now.
 func (c *Corpus) WriteJSONLines(out io.Writer, now time.Time) error {
 	writer := jsonl.NewWriter(out)
-	random := rand.New(rand.NewPCG(c.spec.Seed, 0))
-	gap := history / time.Duration(c.spec.Items)
-	var scope, text string
-	row := jsonl.Row{Scope: &scope, Snippet: &text}
+	decorator := c.newDecorator(now, corpusFillerWords)
+	var row jsonl.Row
 	for item := range c.itemTags.count() {
 		row.ContentID, row.Tags = c.ItemID(item), row.Tags[:0]
-		scope, text = ScopeName(scopeOf(item)), snippet(c.itemTags.at(item), random)
-		at := now.Add(gap*time.Duration(item) - history)
 		for _, tag := range c.all.itemTags.at(item) {
-			row.Tags = append(row.Tags, jsonl.Tagging{Name: c.names[tag], At: at})
+			row.Tags = append(row.Tags, jsonl.Tagging{Name: c.names[tag]})
 		}
+		decorator.decorate(&row, item)
 		if err := writer.Write(row); err != nil {
 			return err
 		}
@@ -98,7 +95,7 @@ func (c *Corpus) DrawTags(n int, random *rand.Rand) []int32 {
 func (c *Corpus) DrawDraft(random *rand.Rand) (text string, given []int32) {
 	tags := slices.Clone(c.itemTags.at(c.randomItem(random)))
 	random.Shuffle(len(tags), func(i, j int) { tags[i], tags[j] = tags[j], tags[i] })
-	return snippet(tags, random), tags[:(len(tags)+1)/2]
+	return snippet(tags, corpusFillerWords, random), tags[:(len(tags)+1)/2]
 }
 
 // SmallTags returns the less popular half of the tags, without those that no item has.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tagshard/tagshard/internal/jsonl"
 )
@@ -17,11 +18,15 @@ const ProbePrefix = "probe-"
 // WriteJSONLines writes the items in the import format, oldest first.
 func (w *Workload) WriteJSONLines(out io.Writer) error {
 	writer := jsonl.NewWriter(out)
+	decorator, users := w.newDecorator(time.Now(), titleFillerWords), w.spec.Users()
 	var row jsonl.Row
 	for item := range w.itemTags.count() {
 		row.ContentID, row.Tags = w.ItemID(item), row.Tags[:0]
 		for _, tag := range w.itemTags.at(item) {
-			row.Tags = append(row.Tags, jsonl.Tagging{Name: w.TagName(tag)})
+			row.Tags = append(row.Tags, jsonl.Tagging{Name: w.TagName(tag), User: users[(item+tag)%int32(len(users))]})
+		}
+		if w.spec.Realistic {
+			decorator.decorate(&row, item)
 		}
 		if err := writer.Write(row); err != nil {
 			return err

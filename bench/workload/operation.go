@@ -8,10 +8,10 @@ import (
 // PageSize is how many items a page asks for.
 const PageSize = 20
 
-// Counts over popular tags choose among this many.
+// Counts choose among this many of the top tags.
 const (
 	hotTags     = 20
-	popularTags = 200
+	PopularTags = 200
 )
 
 // Kind is a kind of operation. A, B and C stand for an Operation's Tags.
@@ -20,6 +20,7 @@ type Kind uint8
 // The kinds.
 const (
 	Attach    Kind = iota // add A to the item
+	Empty                 // ask for nothing, which shows the cost of a call
 	ItemTags              // list the item's tags
 	Page1                 // the newest page of A
 	And2Page              // the newest page of A AND B
@@ -30,8 +31,11 @@ const (
 )
 
 func (k Kind) String() string {
-	return [...]string{"attach", "item-tags", "page1", "and2-page", "and2-count", "hot-count", "bool-count", "tag-count"}[k]
+	return [...]string{"attach", "empty", "item-tags", "page1", "and2-page", "and2-count", "hot-count", "bool-count", "tag-count"}[k]
 }
+
+// Answers reports whether there is an answer to check.
+func (k Kind) Answers() bool { return k >= ItemTags }
 
 // Counts reports whether the answer is a number.
 func (k Kind) Counts() bool { return k >= And2Count }
@@ -39,7 +43,7 @@ func (k Kind) Counts() bool { return k >= And2Count }
 // Terms returns how many of an Operation's Tags the kind uses.
 func (k Kind) Terms() int {
 	switch k {
-	case ItemTags:
+	case Empty, ItemTags:
 		return 0
 	case Attach, Page1, TagCount:
 		return 1
@@ -65,12 +69,13 @@ func (w *Workload) Draw(kind Kind, random *rand.Rand) Operation {
 	case Attach:
 		op.Item = w.randomItem(random)
 		op.Tags[0] = w.itemTags.values[random.IntN(w.Taggings())]
+	case Empty:
 	case ItemTags:
 		op.Item = w.randomItem(random)
 	case HotCount:
 		drawDistinct(op.Tags[:kind.Terms()], hotTags, random)
 	case BoolCount:
-		drawDistinct(op.Tags[:kind.Terms()], min(popularTags, w.spec.Tags), random)
+		drawDistinct(op.Tags[:kind.Terms()], min(PopularTags, w.spec.Tags), random)
 	default:
 		w.drawFromOneItem(op.Tags[:kind.Terms()], random)
 	}

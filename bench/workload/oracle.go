@@ -31,6 +31,12 @@ func newOracle(w *Workload, itemTags lists) *Oracle {
 	return &Oracle{workload: w, itemTags: itemTags, tagItems: itemTags.invert(w.spec.Tags)}
 }
 
+// Workload returns the workload that this is a state of.
+func (o *Oracle) Workload() *Workload { return o.workload }
+
+// ItemsOf returns the items that have a tag, ascending. The caller must not change them.
+func (o *Oracle) ItemsOf(tag int32) []int32 { return o.tagItems.at(tag) }
+
 // Taggings returns how many taggings the state has.
 func (o *Oracle) Taggings() int { return len(o.itemTags.values) }
 

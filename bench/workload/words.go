@@ -19,11 +19,11 @@ const (
 	wordSyllables = 3
 	vocabulary    = 20_000
 
-	topicWordsPerTag = 3
-	fillerWords      = 2
-	maxTyped         = 6
-	minTypoLength    = 4
-	namesPerItem     = 100
+	topicWordsPerTag  = 3
+	corpusFillerWords = 2
+	maxTyped          = 6
+	minTypoLength     = 4
+	namesPerItem      = 100
 )
 
 // scramble is the finalizer of SplitMix64.
@@ -52,7 +52,7 @@ func WordName(tag int) string {
 }
 
 // snippet has a word for each tag, which is its stem or one of its topic's, and some that say nothing.
-func snippet(tags []int32, random *rand.Rand) string {
+func snippet(tags []int32, fillerWords int, random *rand.Rand) string {
 	text := make([]byte, 0, 64)
 	for _, tag := range tags {
 		if choice := random.Uint64N(topicWordsPerTag + 1); choice == topicWordsPerTag {

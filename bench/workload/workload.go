@@ -31,13 +31,21 @@ type Spec struct {
 	Items int    `json:"items"`
 	Tags  int    `json:"tags"`
 	Seed  uint64 `json:"seed"`
+	// Realistic gives items a snippet and a scope, and taggings a user and a time.
+	Realistic bool `json:"realistic"`
 }
 
 // Reference is the workload that published figures use.
 func Reference() Spec { return Spec{Items: 3_000_000, Tags: 50_000, Seed: 42} }
 
 // Namespace returns the namespace set aside for the workload.
-func (s Spec) Namespace() string { return fmt.Sprintf("bench-%d-%d-%d", s.Items, s.Tags, s.Seed) }
+func (s Spec) Namespace() string {
+	name := fmt.Sprintf("bench-%d-%d-%d", s.Items, s.Tags, s.Seed)
+	if s.Realistic {
+		name += "-realistic"
+	}
+	return name
+}
 
 // Validate refuses sizes that cannot be generated.
 func (s Spec) Validate() error {
@@ -65,7 +73,7 @@ func Generate(spec Spec) *Workload {
 		spec:     spec,
 		itemIDs:  newNames("PROJ-", 1_000_000, spec.Items),
 		tagNames: newNames("tag", 0, spec.Tags),
-		itemTags: newLists(spec.Items, spec.Items*(1+maxGeneratedTags)/2),
+		itemTags: newLists(spec.Items, spec.Items*(1+maxGeneratedTags)/2+spec.Items/100), // the mean, and room to stray from it
 	}
 	cumulative := zipfWeights(spec.Tags)
 	total := cumulative[spec.Tags-1]
@@ -107,6 +115,12 @@ func zipfWeights(tags int) []float64 {
 	}
 	return cumulative
 }
+
+// Spec returns what the workload was generated from.
+func (w *Workload) Spec() Spec { return w.spec }
+
+// TagsOf returns the tags generated for an item, ascending. The caller must not change them.
+func (w *Workload) TagsOf(item int32) []int32 { return w.itemTags.at(item) }
 
 // ItemID returns the item's content id, without allocating.
 func (w *Workload) ItemID(item int32) string { return w.itemIDs.at(item) }

@@ -153,3 +153,21 @@ func TestReadOracle(t *testing.T) {
 		}
 	}
 }
+
+func TestRealisticItemsKeepTheBareTaggings(t *testing.T) {
+	spec := Spec{Items: 50, Tags: 30, Seed: 1}
+	bare := Generate(spec)
+	spec.Realistic = true
+	var lines bytes.Buffer
+	if err := Generate(spec).WriteJSONLines(&lines); err != nil {
+		t.Fatal(err)
+	}
+	for field, want := range map[string]int{"scope": spec.Items, "snippet": spec.Items, "user": bare.Taggings(), "at": bare.Taggings()} {
+		if got := strings.Count(lines.String(), `"`+field+`":"`); got != want {
+			t.Errorf("%d values of %s, want %d", got, field, want)
+		}
+	}
+	if oracle, err := ReadOracle(bare, &lines); err != nil || oracle.Taggings() != bare.Taggings() {
+		t.Errorf("the taggings differ from the bare ones: %v", err)
+	}
+}

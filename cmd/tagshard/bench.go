@@ -1,12 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -14,7 +17,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tagshard/tagshard/bench"
-	"github.com/tagshard/tagshard/bench/workload"
 )
 
 func newBenchCommand() *cobra.Command {
@@ -30,17 +32,16 @@ leaves on that server.
 Operations, in the order they run:
   ` + strings.Join(bench.OperationNames(), ", "),
 		Example: `  tagshard bench --items 100000
-  tagshard bench --ops attach --rate 20000
+  tagshard bench --ops attach --rate 20000 --html report.html
+  tagshard bench --realistic --secure --ops disk,attach
   tagshard bench --nodes 3 --ops attach
   tagshard bench --addr 127.0.0.1:7070 --reuse --ops page1,and2-page --via http`,
 		Args: expect(0, 0, "no arguments"),
 	}
 	var config bench.Config
-	flags, reference := cmd.Flags(), workload.Reference()
-	flags.IntVar(&config.Items, "items", reference.Items, "items in the workload")
-	flags.IntVar(&config.Tags, "tags", reference.Tags, "distinct tags in the workload")
-	flags.Uint64Var(&config.Seed, "seed", reference.Seed, "fixes the workload's data and requests")
-	flags.StringSliceVar(&config.Operations, "ops", nil, "the operations to measure, as `NAME[,...]` (default all)")
+	flags := cmd.Flags()
+	registerWorkload(flags, &config.Spec, &config.Operations)
+	flags.BoolVar(&config.Realistic, "realistic", false, "give items snippets and scopes, and taggings users and times")
 	flags.StringVar(&config.Via, "via", bench.ViaSDK, "how to send requests: `sdk|http`")
 	flags.IntVar(&config.Callers, "callers", 64, "requests in flight, at most")
 	flags.IntVar(&config.Rate, "rate", 0, "operations to start each second (default as many as are answered)")
@@ -51,13 +52,20 @@ Operations, in the order they run:
 	server.register(flags)
 	cores := flags.Int("driver-cores", 0, "cores for the driver (default half with a temporary server, which shares them, and else all)")
 	asJSON := flags.Bool("json", false, "print results as JSON")
+	htmlPath := flags.String("html", "", "also write a report with plots to this `FILE`")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(config.Operations) == 0 {
 			config.Operations = bench.OperationNames()
+			if len(server.addrs) > 0 {
+				config.Operations = slices.DeleteFunc(config.Operations, bench.NeedsTemporary)
+			}
 		}
 		if err := config.Validate(); err != nil {
 			return err
+		}
+		if err := bench.CheckWritable(*htmlPath); err != nil {
+			return fmt.Errorf("--html: %w", err)
 		}
 		out := newOutput(cmd, *asJSON)
 		// A driver with a thread on every core keeps interrupting the server's to do very little.
@@ -66,19 +74,17 @@ Operations, in the order they run:
 		}
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(*cores))
 		var measured bench.Report
-		err := untilSignal(cmd.Context(), func(ctx context.Context) error {
-			return server.with(ctx, func(s bench.Server) (err error) {
-				out.note("using the server at %s", strings.Join(s.Addrs, ","))
-				measured, err = bench.Run(ctx, s, config, out.stderr)
-				return explainClientError(err)
-			})
+		err := server.measure(cmd.Context(), func(ctx context.Context, s bench.Server) (err error) {
+			out.note("using the server at %s", strings.Join(s.Addrs, ","))
+			measured, err = bench.Run(ctx, s, config, out.stderr)
+			return err
 		})
 		if len(measured.Results) == 0 {
 			return err
 		}
-		return errors.Join(err, printReport(out, measured))
+		return errors.Join(err, printReport(out, measured), saveHTML(*htmlPath, measured))
 	}
-	cmd.AddCommand(newFaultsCommand(), newBenchTagsCommand(), newBenchRecallCommand())
+	cmd.AddCommand(newFaultsCommand(), newBenchTagsCommand(), newBenchAPICommand(), newBenchRecallCommand())
 	return cmd
 }
 
@@ -92,6 +98,17 @@ func untilSignal(ctx context.Context, work func(context.Context) error) error {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+func saveHTML(path string, report bench.Report) error {
+	if path == "" {
+		return nil
+	}
+	var page bytes.Buffer
+	if err := report.WriteHTML(&page); err != nil {
+		return err
+	}
+	return os.WriteFile(path, page.Bytes(), 0o666)
 }
 
 func printReport(out *output, report interface{ WriteTable(io.Writer) error }) (err error) {

@@ -3,6 +3,10 @@ package main
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,6 +60,53 @@ func TestBenchOnATemporaryCluster(t *testing.T) {
 	}
 	fails(t, "--routers needs --nodes", smallBench("--routers", "1")...)
 	fails(t, "either --addr or --nodes", smallBench("--nodes", "3", "--addr", "127.0.0.1:1")...)
+}
+
+func TestBenchOfARealisticSecureServer(t *testing.T) {
+	t.Setenv("TAGSHARD_ADDR", "")
+	t.Setenv(asCommand, "1")
+	page := filepath.Join(t.TempDir(), "report.html")
+	var measured bench.Report
+	output := succeeds(t, smallBench("--realistic", "--secure", "--ops", "disk,page1,attach,crash", "--json", "--html", page)...)
+	if err := json.Unmarshal([]byte(output), &measured); err != nil {
+		t.Fatal(err)
+	}
+	if !measured.Secure || measured.Disk == nil || measured.Disk.LogBytes == 0 || len(measured.Restarts) != 1 || measured.Restarts[0].Checked == 0 {
+		t.Errorf("want TLS, a disk size and a checked restart in %s", output)
+	}
+	if memory := measured.Results[0].Memory; runtime.GOOS == "linux" && (memory == nil || memory.Now == 0) {
+		t.Errorf("the server's memory is %v", memory)
+	}
+	html, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Two overviews, and three plots for each of page1 and attach.
+	if plots := strings.Count(string(html), "<svg"); plots != 8 || regexp.MustCompile(`NaN|Inf|<script|src=|href=|url\(`).Match(html) {
+		t.Errorf("want 8 finite plots and nothing loaded, but got %d in:\n%s", plots, html)
+	}
+	fails(t, "--html.*no such file", smallBench("--html", filepath.Join(page+".d", "report.html"))...)
+	fails(t, "--secure is for a temporary server", smallBench("--secure", "--addr", "127.0.0.1:1")...)
+	fails(t, "restart needs a temporary server", smallBench("--ops", "restart", "--addr", "127.0.0.1:1")...)
+}
+
+func TestBenchAPIReachesEveryOperation(t *testing.T) {
+	t.Setenv(asCommand, "1")
+	t.Setenv("TAGSHARD_ADDR", "127.0.0.1:1") // which must reach neither the benchmark nor its commands
+	var measured bench.APIReport
+	if err := json.Unmarshal([]byte(succeeds(t, "bench", "api", "--items", "300", "--tags", "50", "--samples", "1", "--json")), &measured); err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, result := range measured.Results {
+		names = append(names, result.Operation)
+		if result.Ways["sdk"].First == 0 || result.Ways["http"].First == 0 || result.Operation == "search" && result.Ways["cli"].Latency == nil {
+			t.Errorf("a way is missing from %+v", result)
+		}
+	}
+	if !slices.Equal(names, bench.APIOperationNames()) {
+		t.Errorf("measured %q, want %q", names, bench.APIOperationNames())
+	}
 }
 
 func TestBenchFaults(t *testing.T) {

@@ -10,11 +10,20 @@ import (
 
 	"github.com/tagshard/tagshard/bench"
 	"github.com/tagshard/tagshard/bench/testbed"
+	"github.com/tagshard/tagshard/bench/workload"
 	"github.com/tagshard/tagshard/node"
 )
 
 // maxTemporaryProcesses keeps a slip of the finger from exhausting the machine.
 const maxTemporaryProcesses = 64
+
+func registerWorkload(flags *pflag.FlagSet, spec *workload.Spec, operations *[]string) {
+	reference := workload.Reference()
+	flags.IntVar(&spec.Items, "items", reference.Items, "items in the workload")
+	flags.IntVar(&spec.Tags, "tags", reference.Tags, "distinct tags in the workload")
+	flags.Uint64Var(&spec.Seed, "seed", reference.Seed, "fixes the workload's data and requests")
+	flags.StringSliceVar(operations, "ops", nil, "the operations to measure, as `NAME[,...]` (default all)")
+}
 
 // benchServerFlags name a running server, or describe a temporary one.
 type benchServerFlags struct {
@@ -27,15 +36,26 @@ func (f *benchServerFlags) register(flags *pflag.FlagSet) {
 	f.connectionFlags.register(flags)
 	addr := flags.Lookup("addr")
 	f.addrs, addr.DefValue, addr.Usage = nil, "[]", addr.Usage+" (default a temporary one)"
+	f.registerTemporary(flags)
+}
+
+func (f *benchServerFlags) registerTemporary(flags *pflag.FlagSet) {
 	f.memory = node.DefaultMemoryBytes
 	flags.IntVar(&f.temporary.Nodes, "nodes", 0, "start a temporary cluster of this many nodes, with up to 3 replicas")
 	flags.IntVar(&f.temporary.Routers, "routers", 0, "send its requests through this many separate routers, instead of the nodes' own")
 	flags.IntVar(&f.temporary.Groups, "groups", 0, "shard groups of the temporary server (default the server's)")
+	flags.BoolVar(&f.temporary.TLS, "secure", false, "make the temporary server require keys and TLS")
 	flags.Var(&f.memory, "memory", "the memory budget of each temporary node")
 }
 
-// with calls use while the server is there. A temporary one runs in child
-// processes, so that it shares no heap or scheduler with the benchmark's driver.
+// measure calls use while the server is there, and until a signal comes.
+func (f *benchServerFlags) measure(ctx context.Context, use func(context.Context, bench.Server) error) error {
+	return untilSignal(ctx, func(ctx context.Context) error {
+		return f.with(ctx, func(s bench.Server) error { return explainClientError(use(ctx, s)) })
+	})
+}
+
+// with calls use while the server is there.
 func (f *benchServerFlags) with(ctx context.Context, use func(bench.Server) error) (err error) {
 	switch config := f.temporary; {
 	case min(config.Nodes, config.Routers) < 0 || max(config.Nodes, config.Routers) > maxTemporaryProcesses:
@@ -44,6 +64,8 @@ func (f *benchServerFlags) with(ctx context.Context, use func(bench.Server) erro
 		return errors.New("--routers needs --nodes")
 	case config.Nodes > 0 && len(f.addrs) > 0:
 		return errors.New("give either --addr or --nodes (TAGSHARD_ADDR counts as --addr)")
+	case config.TLS && len(f.addrs) > 0:
+		return errors.New("--secure is for a temporary server; with --addr, give --key and --tls")
 	case len(f.addrs) > 0:
 		tls, err := f.tlsConfig()
 		if err != nil {
@@ -55,37 +77,13 @@ func (f *benchServerFlags) with(ctx context.Context, use func(bench.Server) erro
 	if f.temporary.Executable, err = os.Executable(); err != nil {
 		return err
 	}
-	cluster, err := testbed.New(f.temporary)
+	server, err := bench.StartTemporary(ctx, f.temporary)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, cluster.Close()) }()
-	if err := startTemporary(ctx, cluster); err != nil {
-		return fmt.Errorf("start a temporary server: %w", err)
-	}
-	entries := cluster.Routers
-	if len(entries) == 0 {
-		entries = cluster.Nodes
-	}
-	if err := use(bench.Server{Addrs: testbed.Addrs(entries)}); err != nil && ctx.Err() == nil {
-		return withHint(err, "The server's logs are in %s", cluster.KeepLogs())
+	defer func() { err = errors.Join(err, server.Cluster.Close()) }()
+	if err := use(server); err != nil && ctx.Err() == nil {
+		return withHint(err, "The server's logs are in %s", server.Cluster.KeepLogs())
 	}
 	return ctx.Err()
-}
-
-func startTemporary(ctx context.Context, cluster *testbed.Cluster) error {
-	if len(cluster.Nodes) == 0 {
-		dev, err := cluster.AddDev()
-		if err != nil {
-			return err
-		}
-		return dev.Start(ctx)
-	}
-	if err := cluster.Start(ctx); err != nil {
-		return err
-	}
-	if err := cluster.Init(ctx); err != nil {
-		return err
-	}
-	return cluster.AwaitPreferredLeaders(ctx)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tagshard/tagshard/bench"
-	"github.com/tagshard/tagshard/bench/workload"
 )
 
 func newBenchTagsCommand() *cobra.Command {
@@ -30,13 +29,10 @@ Operations, in the order they run:
 		Args: expect(0, 0, "no arguments"),
 	}
 	var config bench.TagConfig
-	flags, reference := cmd.Flags(), workload.Reference()
-	flags.IntVar(&config.Items, "items", reference.Items, "items in the workload")
-	flags.IntVar(&config.Tags, "tags", reference.Tags, "distinct tags in the workload")
-	flags.Uint64Var(&config.Seed, "seed", reference.Seed, "fixes the workload's data and requests")
+	flags := cmd.Flags()
+	registerWorkload(flags, &config.Spec, &config.Operations)
 	flags.IntVar(&config.BigItems, "big-items", 0, "items that each big tag is on (default a third of them)")
 	flags.IntVar(&config.ManyTags, "many-tags", 1_000_000, "tags in the namespace of autocomplete-many")
-	flags.StringSliceVar(&config.Operations, "ops", nil, "the operations to measure, as `NAME[,...]` (default all)")
 	flags.IntVar(&config.Samples, "samples", 1000, "calls for each row, at most")
 	flags.DurationVar(&config.Duration, "duration", 3*time.Second, "time for each row, at most")
 	var server benchServerFlags
@@ -55,11 +51,9 @@ Operations, in the order they run:
 		}
 		out := newOutput(cmd, *asJSON)
 		var measured bench.TagReport
-		err := untilSignal(cmd.Context(), func(ctx context.Context) error {
-			return server.with(ctx, func(s bench.Server) (err error) {
-				measured, err = bench.RunTags(ctx, s, config, out.stderr)
-				return explainClientError(err)
-			})
+		err := server.measure(cmd.Context(), func(ctx context.Context, s bench.Server) (err error) {
+			measured, err = bench.RunTags(ctx, s, config, out.stderr)
+			return err
 		})
 		if len(measured.Results) == 0 {
 			return err
