@@ -12,8 +12,8 @@ import (
 )
 
 func newAdminCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "admin", Short: "Initialize and inspect a cluster, and manage its keys, jobs and namespaces", GroupID: groupAdmin}
-	return withSubcommands(cmd, newInitCommand(), newStatusCommand(), newVerifyCommand(),
+	cmd := &cobra.Command{Use: "admin", Short: "Initialize, inspect and back up a cluster, and manage its keys, jobs and namespaces", GroupID: groupAdmin}
+	return withSubcommands(cmd, newInitCommand(), newStatusCommand(), newVerifyCommand(), newBackupCommand(), newRestoreCommand(),
 		newKeysCommand(), newJobsCommand(), newNamespacesCommand(), newEraseUserCommand())
 }
 
