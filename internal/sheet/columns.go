@@ -26,7 +26,7 @@ const (
 // Roles lists every role.
 var Roles = []Role{ID, Tags, Snippet, Service, Scope, User, Time}
 
-// None, as a column, leaves a role unfilled. As a separator, it means one tag a cell.
+// None leaves a role without a column. As a separator, it means one tag a cell.
 const None = "none"
 
 // The usual headings, folded. Of those in one list, the earlier wins.
@@ -68,7 +68,7 @@ type header struct {
 func newHeader(cells []string) *header {
 	h := &header{columns: map[Role]int{}}
 	for _, cell := range cells {
-		h.cells, h.folded = append(h.cells, textOf(cell)), append(h.folded, fold(cell))
+		h.cells, h.folded = append(h.cells, tidy(cell)), append(h.folded, fold(cell))
 	}
 	return h
 }
@@ -172,6 +172,11 @@ func (h *header) tagColumns() (columns []int) {
 }
 
 func unnumbered(heading string) string { return strings.TrimRight(heading, "0123456789") }
+
+// isExport reports whether a Writer made the table, even if someone has since moved or removed columns.
+func (h *header) isExport() bool {
+	return slices.Contains(h.folded, "contentid") && slices.Contains(h.folded, "tag") && slices.Contains(h.folded, "at")
+}
 
 // width leaves out the empty headings at the end.
 func (h *header) width() int {

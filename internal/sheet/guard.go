@@ -35,8 +35,6 @@ func isRounded(text string) bool {
 	return strings.Contains(text, "E+") && roundedNumber.MatchString(text)
 }
 
-func isGuarded(cell string) bool { return strings.HasPrefix(cell, guardMark) && needsGuard(cell) }
-
 func guard(text string) string {
 	if needsGuard(text) {
 		return guardMark + text
@@ -44,11 +42,16 @@ func guard(text string) string {
 	return text
 }
 
-// textOf returns what a cell stands for.
-func textOf(cell string) string {
-	switch {
-	case isGuarded(cell):
+// text returns what a cell stands for. Only an export has guards: elsewhere, "'+' is not allowed" is a title.
+func (l *Layout) text(cell string) string {
+	if l.exported && strings.HasPrefix(cell, guardMark) && needsGuard(cell) {
 		return cell[len(guardMark):]
+	}
+	return tidy(cell)
+}
+
+func tidy(cell string) string {
+	switch {
 	case cell == sqlNull:
 		return ""
 	case strings.HasPrefix(cell, `="`) && strings.HasSuffix(cell[2:], `"`) && strings.Count(cell, `"`) == 2:

@@ -50,6 +50,7 @@ type Layout struct {
 
 	header     *header
 	tagColumns []int
+	exported   bool
 	// onePerCell says that Separator is None by the heading or by request, not for want of one.
 	onePerCell bool
 	dateOrder  DateOrder
@@ -74,7 +75,7 @@ func Inspect(text io.Reader, options Options) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.tagColumns, l.dateOrder = l.header.tagColumns(), options.DateOrder
+	l.tagColumns, l.exported, l.dateOrder = l.header.tagColumns(), l.header.isExport(), options.DateOrder
 	l.Separator, l.Lists = cmp.Or(options.Separator, None), options.Separator == ""
 	l.onePerCell = options.Separator == None || l.Lists && l.header.isSingular()
 	if l.Lists && !l.onePerCell {

@@ -60,12 +60,13 @@ func (r *Reader) Read() (jsonl.Row, error) {
 		}
 		return ""
 	}
+	text := func(role Role) string { return r.layout.text(cell(role)) }
 	if isRounded(cell(ID)) {
 		return jsonl.Row{}, invalid("the id %s is a number that a spreadsheet has rounded; format the column as text, and export it again", cell(ID))
 	}
-	row := jsonl.Row{ContentID: textOf(cell(ID)), Service: optional(cell(Service)), Scope: optional(cell(Scope)), Snippet: optional(cell(Snippet))}
-	tagging := jsonl.Tagging{User: textOf(cell(User))}
-	if tagging.At, err = r.clock.parse(textOf(cell(Time))); err != nil {
+	row := jsonl.Row{ContentID: text(ID), Service: optional(text(Service)), Scope: optional(text(Scope)), Snippet: optional(text(Snippet))}
+	tagging := jsonl.Tagging{User: text(User)}
+	if tagging.At, err = r.clock.parse(text(Time)); err != nil {
 		return jsonl.Row{}, err
 	}
 	for _, column := range r.layout.tagColumns {
@@ -82,9 +83,9 @@ func (r *Reader) Read() (jsonl.Row, error) {
 	return row, r.checkID(row)
 }
 
-// checkID looks for what reports and data frames do to a column of ids. A content_id is taken at its word.
+// checkID looks for what reports and data frames do to a column of ids. An export is taken at its word.
 func (r *Reader) checkID(row jsonl.Row) error {
-	if heading, _ := r.layout.Heading(ID); heading == "content_id" {
+	if r.layout.exported {
 		return nil
 	}
 	if len(row.Tags) == 0 && slices.Contains(totalLabels, fold(row.ContentID)) {
@@ -137,8 +138,8 @@ func cellAt(cells []string, column int) string {
 }
 
 // optional takes an empty cell as omitted, so that it erases nothing.
-func optional(cell string) *string {
-	if text := textOf(cell); text != "" {
+func optional(text string) *string {
+	if text != "" {
 		return &text
 	}
 	return nil

@@ -83,6 +83,7 @@ func TestTables(t *testing.T) {
 		{name: "joined files", text: "id,tags\na,x\n\ufeffID,Tags\nb,y", want: "2 a [x]\n4 b [y]"},
 		{name: "quoted line breaks", text: "id,title,tags\r\na,\"1\r\n2\",\"x\r\ny\"\r\nb,,z", want: "2 a [x/y] \"1\\n2\"\n5 b [z]"},
 		{name: "short row", text: "id,tags,title\na,x", want: "2 a [x]"},
+		{name: "apostrophes outside an export", text: "id,title,tag\na,'+' fails,'=x", want: `2 a ['=x] "'+' fails"`},
 		{name: "kept zeros", text: "id,tags\n=\"007\",'80s", want: "2 007 ['80s]"},
 
 		{name: "lists", text: "id,tags\na,\"[\"\"x,y\"\",2,null]\"\nb,<p;q> <r>\nc,[WIP]|z\nd,[]", want: "2 a [x,y/2]\n3 b [p;q/r]\n4 c [[WIP]/z]\n5 d []"},

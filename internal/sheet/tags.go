@@ -23,7 +23,7 @@ func (l *Layout) names(cell string) ([]string, error) {
 			return names, err
 		}
 	}
-	text := textOf(cell)
+	text := l.text(cell)
 	if l.onePerCell {
 		return []string{text}, nil
 	}
