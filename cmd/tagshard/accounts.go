@@ -38,7 +38,11 @@ func printAccount(out *output, account client.Account) error {
 }
 
 func newCreateAccountCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "create EMAIL", Short: "Create an account, and print its id and a new token", Args: expect(1, 1, "one email")}
+	cmd := &cobra.Command{
+		Use: "create EMAIL", Short: "Create an account, and print its id and a new token",
+		Example: `  tagshard links accounts create ada@example.org`,
+		Args:    expect(1, 1, "one email"),
+	}
 	return withClient(cmd, func(c *client.Client, out *output, args []string) error {
 		token := rand.Text()
 		account, err := c.CreateAccount(cmd.Context(), args[0], token)
@@ -55,7 +59,11 @@ func newCreateAccountCommand() *cobra.Command {
 }
 
 func newShowAccountCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show USER", Short: "Show a user's email, count of links and blocked flag", Args: expect(1, 1, "one user id")}
+	cmd := &cobra.Command{
+		Use: "show USER", Short: "Show a user's email, count of links and blocked flag",
+		Example: `  tagshard links accounts show USER_ID`,
+		Args:    expect(1, 1, "one user id"),
+	}
 	return withClient(cmd, func(c *client.Client, out *output, args []string) error {
 		account, err := c.Account(cmd.Context(), args[0])
 		if err != nil {
@@ -66,7 +74,11 @@ func newShowAccountCommand() *cobra.Command {
 }
 
 func newBlockCommand(name, short string, blocked bool) *cobra.Command {
-	cmd := &cobra.Command{Use: name + " USER", Short: short, Args: expect(1, 1, "one user id")}
+	cmd := &cobra.Command{
+		Use: name + " USER", Short: short,
+		Example: "  tagshard links accounts " + name + " USER_ID",
+		Args:    expect(1, 1, "one user id"),
+	}
 	return withClient(cmd, func(c *client.Client, out *output, args []string) error {
 		account, err := c.SetBlocked(cmd.Context(), args[0], blocked)
 		if err != nil {

@@ -44,8 +44,9 @@ func (f *linkFlags) options(logger *slog.Logger) (options links.Options, err err
 func newBlocklistCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "blocklist FILE...", Short: "Print the entries that a server would read from blocklists",
-		Long: "Print the entries that a server would read from blocklists, as it matches them. It needs no server.",
-		Args: expect(1, -1, "one or more files"),
+		Example: `  tagshard links blocklist hosts.txt`,
+		Long:    "Print the entries that a server would read from blocklists, as it matches them. It needs no server.",
+		Args:    expect(1, -1, "one or more files"),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print results as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -51,7 +51,8 @@ func codeOf(arg string) string { return arg[strings.LastIndexByte(arg, '/')+1:] 
 func newCreateLinkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "create URL [TAG...]", Short: "Shorten a URL as --user, or as the account whose token is the --key",
-		Args: expect(1, -1, "a URL, and any tags"),
+		Example: `  tagshard links create --user USER_ID https://example.org/handbook docs`,
+		Args:    expect(1, -1, "a URL, and any tags"),
 	}
 	anyUser := cmd.Flags().Bool("any-user", false, "take a --user who has no account")
 	return withClient(cmd, func(c *client.Client, out *output, args []string) error {
@@ -66,7 +67,11 @@ func newCreateLinkCommand() *cobra.Command {
 }
 
 func newShowLinkCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show CODE", Short: "Show a link's target, clicks and expiry", Args: expect(1, 1, "a code or a short URL")}
+	cmd := &cobra.Command{
+		Use: "show CODE", Short: "Show a link's target, clicks and expiry",
+		Example: `  tagshard links show CODE --json`,
+		Args:    expect(1, 1, "a code or a short URL"),
+	}
 	return withClient(cmd, func(c *client.Client, out *output, args []string) error {
 		link, err := c.Link(cmd.Context(), codeOf(args[0]))
 		if err != nil {
@@ -81,7 +86,11 @@ func newShowLinkCommand() *cobra.Command {
 }
 
 func newDeleteLinkCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "delete CODE", Short: "Withdraw --user's claim on a link, which goes with its last claim", Args: expect(1, 1, "a code or a short URL")}
+	cmd := &cobra.Command{
+		Use: "delete CODE", Short: "Withdraw --user's claim on a link, which goes with its last claim",
+		Example: `  tagshard links delete CODE --user USER_ID`,
+		Args:    expect(1, 1, "a code or a short URL"),
+	}
 	return withClient(cmd, func(c *client.Client, out *output, args []string) error {
 		code := codeOf(args[0])
 		if err := c.DeleteLink(cmd.Context(), code); err != nil {
@@ -92,7 +101,11 @@ func newDeleteLinkCommand() *cobra.Command {
 }
 
 func newPopularLinksCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "popular", Short: "List links, most clicked first", Args: expect(0, 0, "no arguments")}
+	cmd := &cobra.Command{
+		Use: "popular", Short: "List links, most clicked first",
+		Example: `  tagshard links popular --min-clicks 10`,
+		Args:    expect(0, 0, "no arguments"),
+	}
 	minClicks := cmd.Flags().Int64("min-clicks", 0, "leave out the links with fewer clicks")
 	limit := cmd.Flags().Uint("limit", 20, "how many links to list; 0 lists all")
 	return withClient(cmd, func(c *client.Client, out *output, _ []string) error {
