@@ -97,17 +97,25 @@ func repeated(parameter string, values []string) string {
 	return parameter + strings.Join(values, parameter)
 }
 
-func (t *httpTarget) send(ctx context.Context, method, path string, body io.Reader, answer *workload.Answer) error {
+func (t *httpTarget) roundTrip(ctx context.Context, method, path string, body io.Reader) (*http.Response, error) {
 	turn := t.sent.Add(1)
 	origin := t.origins[turn%uint64(len(t.origins))]
 	request, err := http.NewRequestWithContext(ctx, method, origin+path, body)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request.Header = t.headers[turn%uint64(len(t.headers))]
 	response, err := t.transport.RoundTrip(request)
 	if err != nil {
-		return fmt.Errorf("%s %s: %w", method, path, err)
+		return nil, fmt.Errorf("%s %s: %w", method, path, err)
+	}
+	return response, nil
+}
+
+func (t *httpTarget) send(ctx context.Context, method, path string, body io.Reader, answer *workload.Answer) error {
+	response, err := t.roundTrip(ctx, method, path, body)
+	if err != nil {
+		return err
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode >= http.StatusMultipleChoices {

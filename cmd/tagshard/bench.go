@@ -84,7 +84,7 @@ Operations, in the order they run:
 		}
 		return errors.Join(err, printReport(out, measured), saveHTML(*htmlPath, measured))
 	}
-	cmd.AddCommand(newFaultsCommand(), newBenchTagsCommand(), newBenchAPICommand(), newBenchRecallCommand())
+	cmd.AddCommand(newFaultsCommand(), newBenchTagsCommand(), newBenchAPICommand(), newBenchRecallCommand(), newBenchLinksCommand())
 	return cmd
 }
 
