@@ -1,6 +1,7 @@
 package links
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 
@@ -59,10 +60,7 @@ func (s store) withdraw(ctx context.Context, once *wire.Once, caller router.Call
 		if err != nil {
 			return err
 		}
-		proceed, err := wanted(link, claim)
-		if err != nil {
-			return err
-		}
+		proceed, refusal := wanted(link, claim)
 		claims := link.claimsIn(user.Namespace)
 		switch last := proceed && claims == 1; {
 		case last && removed == nil:
@@ -72,7 +70,7 @@ func (s store) withdraw(ctx context.Context, once *wire.Once, caller router.Call
 			removed = nil
 		}
 		if err != nil || !proceed {
-			return err
+			return cmp.Or(err, refusal)
 		}
 		t.set(user.claimKey(code), nil)
 		t.set(user.claimantKey(code), nil)
@@ -101,14 +99,18 @@ func (t *transaction) getClaim(user *UserRow, code string) (link *LinkRow, claim
 // removeItem returns the item as it was, or nil if there was none. It looks
 // first, since a write would bring a deleted namespace back.
 func (s store) removeItem(ctx context.Context, caller router.Caller, code string) (*api.Item, error) {
-	item, err := s.router.GetItem(ctx, caller, &api.GetItem{ContentId: contentID(code)})
-	if !item.GetExists() {
-		return nil, err
+	for {
+		item, err := s.router.GetItem(ctx, caller, &api.GetItem{ContentId: contentID(code)})
+		if !item.GetExists() {
+			return nil, err
+		}
+		_, err = s.router.WriteItem(ctx, itemCaller(caller), &api.ItemWrite{ContentId: item.ContentId, Delete: true, IfVersion: &item.Version})
+		if err == nil {
+			return item, nil
+		} else if !problem.Is(err, problem.VersionConflict) {
+			return nil, err
+		}
 	}
-	if _, err := s.router.WriteItem(ctx, itemCaller(caller), &api.ItemWrite{ContentId: item.ContentId, Delete: true}); err != nil {
-		return nil, err
-	}
-	return item, nil
 }
 
 func tagNames(item *api.Item) (names []string) {
