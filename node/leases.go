@@ -92,7 +92,7 @@ func (n *Node) poll(ctx context.Context, r *replica, poll *wire.Poll) (*wire.Rep
 	}
 	reply := &wire.Reply{}
 	reply.Changes, reply.DictionaryVersion, _ = n.catalog.ChangesSince(poll.Version)
-	reply.Restoration = n.catalog.Restoration()
+	reply.Restoration, reply.Number = n.catalog.Restoration(), uint64(n.catalog.LastTerm())
 	return reply, nil
 }
 

@@ -7,17 +7,24 @@ import (
 	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/router/dictionary"
 )
 
 // Entries reaches the keys and values that features outside the tag index keep in slots.
 // Every read goes to a leader, behind a barrier.
-type Entries struct{ cluster *cluster.Cluster }
+type Entries struct {
+	cluster *cluster.Cluster
+	terms   *dictionary.Dictionary
+}
 
 // Entries returns the cluster's entries.
-func (r *Router) Entries() Entries { return Entries{r.cluster} }
+func (r *Router) Entries() Entries { return Entries{r.cluster, r.terms} }
 
 // eachOwner sends every group that owns some of the slots a request about those. It may call use in parallel.
 func (e Entries) eachOwner(ctx context.Context, slots []byte, request func(slots []byte) *wire.Request, use func(slots []byte, found *wire.Entries)) error {
+	if err := e.terms.CheckWhole(ctx); err != nil {
+		return err
+	}
 	return e.cluster.Scatter(ctx, cluster.Waiting, len(slots), func(i int) place.Slot { return place.Slot(slots[i]) }, func(group uint32, keys []int) error {
 		owned := pick(slots, keys)
 		sent := request(owned)

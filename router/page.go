@@ -1,6 +1,7 @@
 package router
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/binary"
 	"math"
@@ -61,6 +62,30 @@ func parsePage(text string, binding uint32) (page, error) {
 		}
 	}
 	return page{}, problem.New(problem.InvalidPage, "page %s is neither a number from 1 nor a next_page", excerpt.Quote(text))
+}
+
+// Cursors binds the positions of one listing outside the tag index to this cluster, and to its request.
+type Cursors struct{ binding uint32 }
+
+// Cursors returns those of the listing that request describes.
+func (r *Router) Cursors(ctx context.Context, request ...string) (Cursors, error) {
+	layout, err := r.cluster.Layout(ctx)
+	if err != nil {
+		return Cursors{}, explain(err)
+	}
+	return Cursors{bind(layout, 0, request)}, nil
+}
+
+// Encode returns the next_page for a position.
+func (c Cursors) Encode(position []byte) string { return cursor(c.binding, position) }
+
+// Parse reverses Encode, for positions of a given length. No text is no position.
+func (c Cursors) Parse(text string, positionBytes int) ([]byte, error) {
+	parsed, err := parsePage(text, c.binding)
+	if err == nil && text != "" && len(parsed.position) != positionBytes {
+		err = problem.New(problem.InvalidPage, "the page %s is not one that this list gave", excerpt.Quote(text))
+	}
+	return parsed.position, err
 }
 
 // skipped returns how many entries precede the page. No listing has 2^32 of them.

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -22,7 +23,7 @@ import (
 
 // Take writes a backup that holds every write acknowledged before the call.
 func Take(ctx context.Context, c *cluster.Cluster, output io.Writer) (*format.Contents, error) {
-	t := &taker{link: link{c}, out: format.NewWriter(output)}
+	t := &taker{calls: calls{c}, out: format.NewWriter(output)}
 	header := &wire.BackupHeader{Id: rand.Uint64() | 1, BeganAtUnixMs: time.Now().UnixMilli()}
 	before, err := t.restoration(ctx)
 	if before.GetUnfinished() {
@@ -30,7 +31,7 @@ func Take(ctx context.Context, c *cluster.Cluster, output io.Writer) (*format.Co
 	} else if err != nil {
 		return nil, err
 	}
-	jobs, err := t.call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_ReadJobs{ReadJobs: &wire.ReadJobs{}}})
+	jobs, err := t.jobs(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +46,7 @@ func Take(ctx context.Context, c *cluster.Cluster, output io.Writer) (*format.Co
 	}
 	end, err := t.copyCatalog(ctx)
 	if err == nil {
-		end, err = t.withErasures(ctx, end, jobs.Jobs)
+		end, err = t.withOverlapping(ctx, end, jobs)
 	}
 	if err != nil {
 		return nil, err
@@ -59,7 +60,7 @@ func Take(ctx context.Context, c *cluster.Cluster, output io.Writer) (*format.Co
 }
 
 type taker struct {
-	link
+	calls
 	out *format.Writer
 }
 
@@ -81,22 +82,37 @@ func (t *taker) copyCatalog(ctx context.Context) (*wire.BackupEnd, error) {
 	return end, err
 }
 
-// withErasures adds the erasures that were running when the backup began, and have been done
-// since. Items read before their turn still name the user, whom the catalog has now forgotten.
-func (t *taker) withErasures(ctx context.Context, end *wire.BackupEnd, atStart []*wire.Job) (*wire.BackupEnd, error) {
-	jobs := slices.Clone(end.Jobs)
+// jobs returns those that the catalog remembers, oldest first.
+func (t *taker) jobs(ctx context.Context) ([]*wire.Job, error) {
+	reply, err := t.call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_ReadJobs{ReadJobs: &wire.ReadJobs{}}})
+	return reply.GetJobs(), err
+}
+
+// withOverlapping adds the erasures and deletions of namespaces that ended during the backup, since
+// slots that were read before their turn still need them. An erasure forgets its user as it ends,
+// so only one that was seen at the start can be run again.
+func (t *taker) withOverlapping(ctx context.Context, end *wire.BackupEnd, atStart []*wire.Job) (*wire.BackupEnd, error) {
+	atEnd, err := t.jobs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	held, lastAtStart := map[uint32]*wire.Job{}, uint32(0)
 	for _, job := range atStart {
-		if job.Kind != wire.Job_ERASE_USER || !format.Holds(job) || slices.ContainsFunc(end.Jobs, func(held *wire.Job) bool { return held.Id == job.Id }) {
-			continue
-		}
-		now, err := t.call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_ReadJobs{ReadJobs: &wire.ReadJobs{Id: job.Id}}})
-		if err != nil {
-			return nil, err
-		}
-		if len(now.Jobs) == 0 || now.Jobs[0].State != wire.Job_CANCELLED {
-			jobs = append(jobs, job)
+		if lastAtStart = job.Id; format.Holds(job) && (job.Kind == wire.Job_ERASE_USER || job.Kind == wire.Job_DELETE_NAMESPACE) {
+			held[job.Id] = job
 		}
 	}
+	for _, job := range atEnd {
+		if job.State == wire.Job_CANCELLED {
+			delete(held, job.Id)
+		} else if job.Kind == wire.Job_DELETE_NAMESPACE && lastAtStart < job.Id && job.Id <= end.LastJob {
+			held[job.Id] = &wire.Job{Id: job.Id, Kind: job.Kind, Namespace: job.Namespace, NamespaceName: job.NamespaceName, CreatedAtUnixMs: job.CreatedAtUnixMs}
+		}
+	}
+	for _, job := range end.Jobs {
+		held[job.Id] = job
+	}
+	jobs := slices.Collect(maps.Values(held))
 	slices.SortFunc(jobs, func(a, b *wire.Job) int { return cmp.Compare(a.Id, b.Id) })
 	return &wire.BackupEnd{
 		IdSeed: end.IdSeed, LastTerm: end.LastTerm, DictionaryVersion: end.DictionaryVersion, LastJob: end.LastJob, Keys: end.Keys, Jobs: jobs,

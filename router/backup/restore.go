@@ -37,7 +37,7 @@ func Restore(ctx context.Context, c *cluster.Cluster, index *watermark.Tracker, 
 	if err != nil {
 		return nil, err
 	}
-	r := &restorer{link: link{c}, index: index, in: in, attempt: rand.Uint64() | 1}
+	r := &restorer{calls: calls{c}, index: index, in: in, attempt: rand.Uint64() | 1}
 	if err := r.checkTarget(ctx, ticket); err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func Restore(ctx context.Context, c *cluster.Cluster, index *watermark.Tracker, 
 }
 
 type restorer struct {
-	link
+	calls
 	index   *watermark.Tracker
 	in      *format.Reader
 	attempt uint64

@@ -44,6 +44,8 @@ type holder struct {
 	wake    chan struct{}
 	failure atomic.Pointer[error] // of the last poll, if it failed
 	renewed event.Signal
+	// filled is set once the cluster is known to have data, after which no restore can begin.
+	filled atomic.Bool
 }
 
 func newHolder() *holder {
@@ -151,7 +153,9 @@ func (d *Dictionary) poll(ctx context.Context) error {
 		version: reply.DictionaryVersion, until: sent.Add(wire.LeaseTime),
 		restoring: restoring(reply), idSeed: reply.Restoration.GetIdSeed(),
 	})
-	h.failure.Store(nil)
+	if h.failure.Store(nil); reply.Number > 0 && !restoring(reply) {
+		h.filled.Store(true)
+	}
 	return nil
 }
 

@@ -2,6 +2,7 @@ package dictionary
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/tagshard/tagshard/internal/backup"
 	"github.com/tagshard/tagshard/internal/wire"
@@ -14,12 +15,21 @@ func restoring(poll *wire.Reply) bool {
 	return state.GetUnfinished() || state.GetDictionaryVersion() > poll.DictionaryVersion
 }
 
-// use returns the lease's version. Every request for data asks for that, so this is where a restore stops them.
+// use returns the lease's version. Every request that names anything asks for that, so this is where a restore stops them.
 func (l *lease) use() (uint64, error) {
 	if l.restoring {
 		return 0, backup.ErrRestoring
 	}
 	return l.version, nil
+}
+
+// CheckWhole stops, during a restore, a request for data that needs no names.
+// Once the cluster has been seen with data, it no longer depends on the catalog.
+func (d *Dictionary) CheckWhole(ctx context.Context) (err error) {
+	if !d.holder.filled.Load() {
+		_, err = d.Version(ctx)
+	}
+	return err
 }
 
 // IDSeed returns what tag ids are derived from, as of the last lookup: the cluster's

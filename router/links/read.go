@@ -2,14 +2,12 @@ package links
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/binary"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tagshard/tagshard/internal/api"
-	"github.com/tagshard/tagshard/internal/excerpt"
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/router"
@@ -60,9 +58,13 @@ func (s *Service) Popular(ctx context.Context, caller router.Caller, popular *ap
 	case limit == 0:
 		limit = limits.PageSize
 	}
-	cursor, err := base64.RawURLEncoding.DecodeString(popular.Page)
-	if err != nil || len(cursor) != 0 && len(cursor) != cursorBytes {
-		return nil, problem.New(problem.InvalidPage, "the page %s is not one that this list gave", excerpt.Quote(popular.Page))
+	cursors, err := s.router.Cursors(ctx, "popular links", namespaceOf(caller))
+	if err != nil {
+		return nil, err
+	}
+	cursor, err := cursors.Parse(popular.Page, cursorBytes)
+	if err != nil {
+		return nil, err
 	}
 	prefix := key(byClicksKind, namespaceOf(caller))
 	listed, err := s.entries.List(ctx, allSlots, slices.Concat(prefix, cursor), after(byClicksKey(namespaceOf(caller), popular.MinClicks, "")), limit+1)
@@ -71,7 +73,7 @@ func (s *Service) Popular(ctx context.Context, caller router.Caller, popular *ap
 	}
 	page := &api.Links{}
 	if len(listed) > limit {
-		listed, page.NextPage = listed[:limit], base64.RawURLEncoding.EncodeToString(listed[limit].Key[len(prefix):])
+		listed, page.NextPage = listed[:limit], cursors.Encode(listed[limit].Key[len(prefix):])
 	}
 	page.Links = make([]*api.Link, len(listed))
 	reads, ctx := errgroup.WithContext(ctx)

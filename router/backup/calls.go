@@ -11,8 +11,8 @@ import (
 	"github.com/tagshard/tagshard/internal/wire"
 )
 
-// link makes the calls of work that has no deadline, and gives each one of its own.
-type link struct{ *cluster.Cluster }
+// calls reaches the cluster for work that has no deadline, and gives each call one of its own.
+type calls struct{ *cluster.Cluster }
 
 func step(ctx context.Context, do func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, limits.RetryWindow)
@@ -20,9 +20,9 @@ func step(ctx context.Context, do func(context.Context) error) error {
 	return do(ctx)
 }
 
-func (l link) call(ctx context.Context, request *wire.Request) (reply *wire.Reply, err error) {
+func (c calls) call(ctx context.Context, request *wire.Request) (reply *wire.Reply, err error) {
 	err = step(ctx, func(ctx context.Context) (err error) {
-		if reply, err = l.Call(ctx, request); reply.GetProblem() != nil {
+		if reply, err = c.Call(ctx, request); reply.GetProblem() != nil {
 			return problem.FromMessage(reply.Problem)
 		}
 		return err
@@ -31,24 +31,24 @@ func (l link) call(ctx context.Context, request *wire.Request) (reply *wire.Repl
 }
 
 // callSlot asks the group that owns a slot, following it if it moves.
-func (l link) callSlot(ctx context.Context, slot uint32, request func(group uint32) *wire.Request) (reply *wire.Reply, err error) {
+func (c calls) callSlot(ctx context.Context, slot uint32, request func(group uint32) *wire.Request) (reply *wire.Reply, err error) {
 	err = step(ctx, func(ctx context.Context) error {
-		return l.Scatter(ctx, cluster.Waiting, 1, func(int) place.Slot { return place.Slot(slot) }, func(group uint32, _ []int) (err error) {
-			reply, err = l.Call(ctx, request(group))
+		return c.Scatter(ctx, cluster.Waiting, 1, func(int) place.Slot { return place.Slot(slot) }, func(group uint32, _ []int) (err error) {
+			reply, err = c.Call(ctx, request(group))
 			return err
 		})
 	})
 	return reply, err
 }
 
-func (l link) restoration(ctx context.Context) (*wire.Restoration, error) {
-	reply, err := l.call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_ReadRestoration{ReadRestoration: &wire.Empty{}}})
+func (c calls) restoration(ctx context.Context) (*wire.Restoration, error) {
+	reply, err := c.call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_ReadRestoration{ReadRestoration: &wire.Empty{}}})
 	return reply.GetRestoration(), err
 }
 
 // CheckWhole fails if the cluster holds part of a backup.
 func CheckWhole(ctx context.Context, c *cluster.Cluster) error {
-	state, err := link{c}.restoration(ctx)
+	state, err := calls{c}.restoration(ctx)
 	if state.GetUnfinished() {
 		return format.ErrRestoring
 	}
@@ -60,9 +60,9 @@ func readBackup(group uint32, read *wire.ReadBackup) *wire.Request {
 }
 
 // eachPage passes on every page of every slot that holds any row.
-func (l link) eachPage(ctx context.Context, use func(*wire.BackupSlot) error) error {
+func (c calls) eachPage(ctx context.Context, use func(*wire.BackupSlot) error) error {
 	for read := (&wire.ReadBackup{}); read.Slot < place.Slots; {
-		reply, err := l.callSlot(ctx, read.Slot, func(group uint32) *wire.Request { return readBackup(group, read) })
+		reply, err := c.callSlot(ctx, read.Slot, func(group uint32) *wire.Request { return readBackup(group, read) })
 		if err != nil {
 			return err
 		}
