@@ -58,6 +58,9 @@ func newBlocklistCommand() *cobra.Command {
 		for _, skipped := range skips {
 			out.note("skipped: %s", skipped)
 		}
+		if list.Len() == 0 {
+			out.note("There is no entry, so nothing would be blocked.")
+		}
 		if out.json {
 			if err := out.document(map[string][]string{"entries": append([]string{}, list.Entries()...)}); err != nil {
 				return err

@@ -94,7 +94,7 @@ func TestFailedReloadKeepsTheList(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, step := range [][2]string{{"<html>Not found</html>", "old.example"}, {"newer.example", "newer.example"}} {
+	for _, step := range [][2]string{{"", "old.example"}, {"<html>Not found</html>", "old.example"}, {"newer.example", "newer.example"}} {
 		save(t, path, step[0])
 		if files.Refresh(); files.Current().Entries()[0] != step[1] {
 			t.Errorf("after %q the list is %v", step[0], files.Current().Entries())

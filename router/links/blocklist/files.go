@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 )
@@ -13,7 +14,8 @@ type Files struct {
 	paths   []string
 	logger  *slog.Logger
 	current atomic.Pointer[List]
-	stamp   string // of the files, before they were last read
+	stamp   string   // of the files, before they were last read
+	empty   []string // the files that had no bytes when the list was loaded
 }
 
 // Open reads the files.
@@ -46,6 +48,18 @@ func (f *Files) load() error {
 	if err != nil {
 		return err
 	}
+	// A failed download leaves a file with no bytes, which must not unblock what it listed.
+	empty := slices.DeleteFunc(slices.Clone(f.paths), func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.Size() > 0
+	})
+	for _, path := range empty {
+		if f.Current() != nil && !slices.Contains(f.empty, path) {
+			return fmt.Errorf("%s has become empty; to clear a list, leave a comment line in it", path)
+		}
+		f.logger.Warn("a blocklist is empty", "file", path)
+	}
+	f.empty = empty
 	for _, skipped := range skips {
 		f.logger.Warn("skipped lines of a blocklist", "detail", skipped.String())
 	}

@@ -99,6 +99,9 @@ func fieldsOf(line string) []string {
 
 // addFields adds what it can of a line, and reports whether that was all of it.
 func (l *List) addFields(fields []string) bool {
+	if slices.ContainsFunc(fields, func(field string) bool { return len(field) > target.MaxBytes }) {
+		return false
+	}
 	if len(fields) == 1 {
 		entry := strings.Trim(fields[0], `"`)
 		if strings.Contains(entry, "/") {
