@@ -24,7 +24,7 @@ type ClusterStatus struct {
 // NodeStatus describes a node.
 type NodeStatus struct {
 	ID string
-	// State is "up", "draining" or "down".
+	// State is "up", "draining", "drained" or "down".
 	State string
 	Zone  string
 	// Address is where other nodes reach it.
@@ -50,6 +50,8 @@ type VerifyResult struct {
 	// Items counts those checked, in all namespaces.
 	Items       int64
 	Differences int64
+	// Repaired counts the differences that [Client.Repair] mended. They are not among Differences.
+	Repaired int64
 	// Details describes the first differences.
 	Details []string
 }
@@ -70,14 +72,19 @@ func (c *Client) Cluster(ctx context.Context) (ClusterStatus, error) {
 
 // Verify compares the index with the item records, and replicas with each other.
 // Differences are no error: check [VerifyResult.OK]. It has no default deadline and is not retried.
-func (c *Client) Verify(ctx context.Context) (VerifyResult, error) {
+func (c *Client) Verify(ctx context.Context) (VerifyResult, error) { return c.verify(ctx, false) }
+
+// Repair is [Client.Verify] that also rebuilds the derived rows, and the outvoted replicas, that differ.
+func (c *Client) Repair(ctx context.Context) (VerifyResult, error) { return c.verify(ctx, true) }
+
+func (c *Client) verify(ctx context.Context, repair bool) (VerifyResult, error) {
 	server, err := c.liveServer(ctx)
 	if err != nil {
 		return VerifyResult{}, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := server.Verify(ctx, &api.VerifyRequest{})
+	stream, err := server.Verify(ctx, &api.VerifyRequest{Repair: repair})
 	if err != nil {
 		return VerifyResult{}, unreachable(streamError(ctx, err, nil))
 	}
@@ -89,7 +96,7 @@ func (c *Client) Verify(ctx context.Context) (VerifyResult, error) {
 		return VerifyResult{}, errorFrom(answer.Problem)
 	}
 	m := answer.Result
-	return VerifyResult{OK: m.GetOk(), Items: m.GetItems(), Differences: m.GetDifferences(), Details: m.GetDetails()}, nil
+	return VerifyResult{OK: m.GetOk(), Items: m.GetItems(), Differences: m.GetDifferences(), Repaired: m.GetRepaired(), Details: m.GetDetails()}, nil
 }
 
 func clusterFrom(m *api.ClusterStatus) ClusterStatus {

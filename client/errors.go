@@ -24,6 +24,8 @@ var (
 	ErrNotCancellable = errors.New("not cancellable")
 	// ErrNotEmpty is a [Client.Restore] into a cluster that holds data, or part of another backup.
 	ErrNotEmpty = errors.New("not empty")
+	// ErrCannotRebalance is a goal that would leave a group short of replicas, or needs one that has no majority.
+	ErrCannotRebalance = errors.New("cannot rebalance")
 	// ErrRateLimited is a user who makes new tags too fast. The call is not retried: see [Error.RetryAfter].
 	ErrRateLimited = errors.New("rate limited")
 	// ErrUnauthenticated is an API key that is missing, wrong or revoked.
@@ -65,6 +67,7 @@ var kinds = map[problem.Code]error{
 	problem.VersionConflict:      ErrVersionConflict,
 	problem.NameInUse:            ErrNameInUse,
 	problem.NotCancellable:       ErrNotCancellable,
+	problem.CannotRebalance:      ErrCannotRebalance,
 	problem.RateLimited:          ErrRateLimited,
 	problem.Unauthenticated:      ErrUnauthenticated,
 	problem.NotInitialized:       ErrNotInitialized,

@@ -2,9 +2,11 @@ package client
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/event"
 )
 
 // The states of a [Job].
@@ -12,19 +14,20 @@ const (
 	JobRunning   = "running"
 	JobDone      = "done"
 	JobCancelled = "cancelled"
+	JobFailed    = "failed"
 )
 
 // Job is work that the cluster does in the background, across any crash.
 type Job struct {
 	ID string
-	// Kind is "sweep", "erase_user", "expire_links" or "delete_namespace".
+	// Kind is "rebalance", "sweep", "erase_user", "expire_links" or "delete_namespace".
 	Kind string
-	// State is [JobRunning], [JobDone] or [JobCancelled].
+	// State is [JobRunning], [JobDone], [JobCancelled] or, for a rebalance, [JobFailed].
 	State string
 	// Progress goes from 0 to 1.
 	Progress  float64
 	Namespace string
-	// Error says why the last attempt stopped, if it did. The job is tried again.
+	// Error says why the last attempt stopped, if it did. Unless the job has failed, it is tried again.
 	Error     string
 	CreatedAt time.Time
 }
@@ -39,6 +42,22 @@ func (c *Client) Jobs(ctx context.Context) ([]Job, error) {
 func (c *Client) Job(ctx context.Context, id string) (Job, error) {
 	result, err := c.do(ctx, recordRead, &api.Call{Operation: &api.Call_GetJob{GetJob: &api.JobID{Id: id}}})
 	return jobFrom(result.GetJob()), err
+}
+
+// watchEvery is how often WatchJob asks.
+const watchEvery = 100 * time.Millisecond
+
+// WatchJob yields a job's state again and again, until the job has ended or there is an error.
+func (c *Client) WatchJob(ctx context.Context, id string) iter.Seq2[Job, error] {
+	return func(yield func(Job, error) bool) {
+		for {
+			job, err := c.Job(ctx, id)
+			if !yield(job, err) || err != nil || job.State != JobRunning {
+				return
+			}
+			_ = event.Sleep(ctx, watchEvery) // the next call reports a context that has ended
+		}
+	}
 }
 
 // CancelJob stops a running job, or fails with [ErrNotCancellable]. What it has done stays done.

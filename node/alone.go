@@ -44,11 +44,12 @@ func (n *Node) initAlone(ctx context.Context, groups int) error {
 		layout.StripeBits = cmp.Or(n.config.StripeBits, layout.StripeBits)
 	}
 	if have := len(layout.ShardGroups()); groups != 0 && groups != have {
-		return fmt.Errorf("%s holds %d shard groups, not the %d asked for. Leave --groups out", n.config.Dir, have, groups)
+		return fmt.Errorf("%s holds %d shard groups, not the %d asked for. Leave --groups out, and change the number with \"tagshard admin groups\"", n.config.Dir, have, groups)
 	}
 	if _, err := n.adopt(layout); err != nil {
 		return err
 	}
+	n.background.Go(func() { n.followLayout(n.life) })
 	return n.settle(ctx, layout)
 }
 

@@ -86,7 +86,7 @@ func (n *Node) holdCatalog(id uint64) error {
 // restoreSlot holds a restore back as writeItems does a writer.
 func (r *replica) restoreSlot(ctx context.Context, command *wire.Command) (*wire.Reply, error) {
 	if r.shard.Full() || r.relay.Congested(mark.Cards) {
-		return nil, wire.Refuse(wire.Refusal_BUSY, "it is working off a backlog of writes")
+		return nil, errBacklog
 	}
 	return r.propose(ctx, command)
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/tagshard/tagshard/shard/mark"
 )
 
+var errBacklog = wire.Refuse(wire.Refusal_BUSY, "it is working off a backlog of writes")
+
 // command puts a command in the log, unless the leader can answer it without, or must hold it back.
 func (r *replica) command(ctx context.Context, command *wire.Command) (*wire.Reply, error) {
 	if _, leading := r.log.Leading(); !leading {
@@ -24,6 +26,8 @@ func (r *replica) command(ctx context.Context, command *wire.Command) (*wire.Rep
 		return r.transact(ctx, command.GetTransact())
 	case r.shard != nil && command.GetRestoreSlot() != nil:
 		return r.restoreSlot(ctx, command)
+	case r.shard != nil && command.GetInstall() != nil && r.shard.Full():
+		return nil, errBacklog
 	default:
 		return r.propose(ctx, command)
 	}
@@ -44,7 +48,7 @@ func (r *replica) propose(ctx context.Context, command *wire.Command) (*wire.Rep
 // writeItems answers at once the edits that need an ordinal, and commits the others.
 func (r *replica) writeItems(ctx context.Context, write *wire.WriteItems) (*wire.Reply, error) {
 	if r.shard.Full() || r.relay.Congested(mark.Cards) {
-		return nil, wire.Refuse(wire.Refusal_BUSY, "it is working off a backlog of writes")
+		return nil, errBacklog
 	}
 	reply, err := r.shard.ScreenItems(write)
 	if err != nil || !slices.Contains(reply.Edits, nil) {

@@ -10,6 +10,7 @@ import (
 	"github.com/tagshard/tagshard/internal/event"
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/raftlog"
 )
 
 const (
@@ -26,16 +27,39 @@ const (
 func (n *Node) balanceLeaders(ctx context.Context) {
 	steady := map[uint32]int{}
 	for event.Sleep(ctx, balanceEvery) == nil {
-		for group, r := range *n.replicas.Load() {
-			preferred := n.cluster.Known().Replicas(group)[0]
-			if _, leading := r.log.Leading(); !leading || !r.log.Status().Followers[preferred].CaughtUp || !n.mayLead(preferred) {
-				steady[group] = 0
-			} else if steady[group]++; steady[group] >= checksFor(group) {
-				steady[group] = 0
-				n.transfer(ctx, group, r, preferred)
+		for id, r := range *n.replicas.Load() {
+			if _, leading := r.log.Leading(); !leading {
+				delete(steady, id)
+				continue
+			}
+			group, status := n.cluster.Known().Group(id), r.log.Status()
+			if group != nil && outOfLine(group, status) {
+				n.realign(ctx, id, r)
+			}
+			if to := n.successor(group, status); to == "" || to != seatsOf(group)[0] {
+				delete(steady, id)
+			} else if steady[id]++; steady[id] >= checksFor(id) {
+				delete(steady, id)
+				n.transfer(ctx, id, r, to)
 			}
 		}
 	}
+}
+
+func (n *Node) realign(ctx context.Context, group uint32, r *replica) {
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
+	defer cancel()
+	_, _ = n.reconcile(ctx, group, r, false) // the next check tries again
+}
+
+// successor returns the seat of the first other replica that is fit to lead a group, or nothing.
+func (n *Node) successor(group *wire.Layout_Group, status raftlog.Status) string {
+	for _, seat := range seatsOf(group) {
+		if follower := status.Followers[seat]; follower.Voter && follower.CaughtUp && n.mayLead(wire.NodeOf(seat)) {
+			return seat
+		}
+	}
+	return ""
 }
 
 // checksFor gives the catalog longer. Each of its leaders holds changes up for one lease, and two such waits in a row would outlast a request.
@@ -63,17 +87,13 @@ func (n *Node) handOver(ctx context.Context) {
 	var transfers sync.WaitGroup
 	defer transfers.Wait()
 	for group, r := range *n.replicas.Load() {
-		followers := r.log.Status().Followers
-		successors := slices.DeleteFunc(slices.Clone(n.cluster.Known().Replicas(group)), func(id string) bool {
-			return !followers[id].CaughtUp || !n.mayLead(id)
-		})
-		if len(successors) > 0 {
-			transfers.Go(func() { n.transfer(ctx, group, r, successors[0]) })
+		if to := n.successor(n.cluster.Known().Group(group), r.log.Status()); to != "" {
+			transfers.Go(func() { n.transfer(ctx, group, r, to) })
 		}
 	}
 }
 
-// describe returns the node's layout, its view of the groups that it leads and, with the catalog, how many jobs are running.
+// describe returns the node's layout, its view of the groups that it leads and, with the catalog, the jobs that are running.
 func (n *Node) describe() *wire.Reply {
 	reply := &wire.Reply{Layout: n.cluster.Known()}
 	for group, r := range *n.replicas.Load() {
@@ -83,11 +103,13 @@ func (n *Node) describe() *wire.Reply {
 		}
 		led := &wire.Leadership{Group: group, Term: status.Term, Current: []string{n.id}}
 		if group == place.Catalog {
-			reply.Number = uint64(len(n.catalog.RunningJobs()))
+			for _, job := range n.catalog.RunningJobs() {
+				reply.Jobs = append(reply.Jobs, &wire.Job{Id: job.Id, Goal: job.Goal})
+			}
 		}
-		for id, follower := range status.Followers {
+		for seat, follower := range status.Followers {
 			if follower.CaughtUp {
-				led.Current = append(led.Current, id)
+				led.Current = append(led.Current, wire.NodeOf(seat))
 			}
 		}
 		reply.Led = append(reply.Led, led)

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -57,14 +58,7 @@ func (n *Node) withLeases(r *replica, use func(*leases)) (uint64, error) {
 
 // watchLeadership starts a new leader's wait at its election, not at its first request.
 func (n *Node) watchLeadership(ctx context.Context, r *replica) {
-	for ctx.Err() == nil {
-		changed := r.log.LeadershipChanged()
-		_, _ = n.withLeases(r, func(*leases) {})
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
+	r.log.WhileLeading(ctx, func(context.Context) { _, _ = n.withLeases(r, func(*leases) {}) })
 }
 
 // poll grants a lease, and tells its holder what has changed. The lease is recorded
@@ -145,7 +139,7 @@ func (n *Node) readJobs(ctx context.Context, read *wire.ReadJobs) *wire.Reply {
 	}
 	reply := &wire.Reply{}
 	n.holdUntil(ctx, jobsHold, func() bool {
-		reply.Jobs = n.catalog.RunningJobs()
+		reply.Jobs = slices.DeleteFunc(n.catalog.RunningJobs(), func(job *wire.Job) bool { return job.Kind == wire.Job_REBALANCE })
 		return len(reply.Jobs) > 0
 	})
 	return reply

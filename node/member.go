@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"regexp"
 
 	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/internal/cluster/mesh"
+	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/raftlog"
 )
 
@@ -46,7 +48,9 @@ func (m *Member) join(link mesh.Config) error {
 	if m.Mesh, err = mesh.Open(link); err != nil {
 		return err
 	}
-	m.cluster, m.network = cluster.New(m.id, m.Mesh), raftlog.NewNetwork(m.Mesh.DialRaft)
+	m.cluster, m.network = cluster.New(m.id, m.Mesh), raftlog.NewNetwork(func(ctx context.Context, seat string) (net.Conn, error) {
+		return m.Mesh.DialRaft(ctx, wire.NodeOf(seat))
+	})
 	m.cluster.Learn(layout)
 	m.Mesh.Serve(m.Node, m.network.Handle)
 	if _, err := m.adopt(layout); err != nil {

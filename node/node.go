@@ -9,24 +9,25 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tagshard/tagshard/internal/cluster"
-	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/wire"
-	"github.com/tagshard/tagshard/node/relay"
+	"github.com/tagshard/tagshard/node/hot"
 	"github.com/tagshard/tagshard/raftlog"
-	"github.com/tagshard/tagshard/shard"
 	"github.com/tagshard/tagshard/shard/catalog"
 	"github.com/tagshard/tagshard/shard/rows"
 )
 
 // DefaultMemoryBytes is the default of Config.MemoryBytes.
 const DefaultMemoryBytes = 1 << 30
+
+// DefaultDeadAfter is the default of Config.DeadAfter.
+const DefaultDeadAfter = 5 * time.Minute
 
 // Config says where a node keeps its data.
 type Config struct {
@@ -39,7 +40,13 @@ type Config struct {
 	StripeBits uint32
 	// TrailingLogBytes is the log kept for a replica that is absent. Tests lower it, to force snapshots.
 	TrailingLogBytes int64
-	Logger           *slog.Logger
+	// DeadAfter is how long a node may be down before its replicas are rebuilt elsewhere.
+	DeadAfter time.Duration
+	// Split says when tags split.
+	Split hot.Thresholds
+	// Reached, if set, is told of each step of a move before it is taken. Tests crash there.
+	Reached func(step string)
+	Logger  *slog.Logger
 }
 
 // Node is a running node.
@@ -61,7 +68,7 @@ type Node struct {
 	network *raftlog.Network // nil for a lone node
 
 	hosting  sync.Mutex // held to adopt a layout
-	hosted   *wire.Layout
+	hosted   atomic.Pointer[wire.Layout]
 	replicas atomic.Pointer[map[uint32]*replica]
 
 	// serving is held, shared, by every call, and for good by Close.
@@ -72,20 +79,12 @@ type Node struct {
 	closeOnce  func() error
 }
 
-// replica is the node's member of one group. The catalog's has only a log.
-type replica struct {
-	log   *raftlog.Replica
-	shard *shard.Group
-	relay *relay.Relay
-
-	suggester suggester
-}
-
 // openStorage returns a node that hosts nothing yet.
 func openStorage(config Config, name string) (*Node, error) {
 	config.FS = cmp.Or(config.FS, vfs.Default)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
+	config.DeadAfter = cmp.Or(config.DeadAfter, DefaultDeadAfter)
 	files, dir := config.FS, config.Dir
 	if err := claimDir(files, dir); err != nil {
 		return nil, err
@@ -127,37 +126,6 @@ func (n *Node) fail(err error) {
 	}
 }
 
-// host starts the node's replica of a group, unless it is running. The caller holds n.hosting.
-func (n *Node) host(group, stripeBits uint32) (*replica, error) {
-	if r := (*n.replicas.Load())[group]; r != nil {
-		return r, nil
-	}
-	r, logger := &replica{}, n.config.Logger.With("group", group)
-	var machine raftlog.StateMachine = n.catalog
-	if group != place.Catalog {
-		r.shard = shard.Open(n.state, group, stripeBits)
-		machine = r.shard
-	}
-	var err error
-	r.log, err = raftlog.Open(raftlog.Config{
-		Group: group, ID: n.id, Store: n.logs, Machine: machine, Network: n.network, Logger: n.config.Logger, Fatal: n.fail,
-		TrailingLogBytes: n.config.TrailingLogBytes,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if r.shard != nil {
-		r.relay = relay.New(group, r.shard, r.log, n.cluster, logger)
-		n.background.Go(func() { r.relay.Run(n.life) })
-	} else {
-		n.background.Go(func() { n.watchLeadership(n.life, r) })
-	}
-	replicas := maps.Clone(*n.replicas.Load())
-	replicas[group] = r
-	n.replicas.Store(&replicas)
-	return r, nil
-}
-
 // Close stops the node, after a checkpoint of each replica.
 func (n *Node) Close() error { return n.closeOnce() }
 
@@ -168,7 +136,7 @@ func (n *Node) close() error {
 	n.background.Wait()
 	var errs []error
 	for _, r := range *n.replicas.Load() {
-		errs = append(errs, r.log.Close())
+		errs = append(errs, r.close())
 	}
 	n.serving.Lock()
 	return errors.Join(append(errs, n.state.Close(), n.logs.Close(), n.dirLock.Close())...)

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/tagshard/tagshard/internal/cluster"
@@ -31,7 +32,7 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 			return n.readCatalogBackup(op.ReadBackup)
 		}
 	case *wire.Request_Found:
-		layout, err := n.adopt(op.Found)
+		layout, err := n.offer(op.Found)
 		if err != nil {
 			return nil, wire.RefusalOf(err)
 		}
@@ -45,6 +46,8 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 			return r.command(ctx, request.GetCommand())
 		case request.GetPoll() != nil && r.shard == nil:
 			return n.poll(ctx, r, request.GetPoll())
+		case request.GetReconcile() != nil:
+			return n.reconcile(ctx, request.Group, r, request.GetReconcile().HandOver)
 		case request.GetTally() != nil:
 			return r.tally(ctx, request)
 		case request.GetSuggest() != nil:
@@ -59,7 +62,12 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 		}
 		index, err := r.log.Barrier(ctx)
 		switch {
-		case err != nil || request.GetBarrier() != nil:
+		case err != nil:
+			return nil, err
+		case request.GetBarrier() != nil:
+			if r.shard != nil {
+				err = r.shard.CheckSlots(place.SetOf(request.GetBarrier().Slots))
+			}
 			return &wire.Reply{Number: index}, err
 		case r.shard == nil:
 			return n.readCatalog(ctx, r, request)
@@ -86,9 +94,10 @@ func serve[T any](n *Node, group uint32, answer func(*replica) (T, error)) (none
 	}
 	defer n.serving.RUnlock()
 	r := (*n.replicas.Load())[group]
-	if r == nil {
+	if r == nil || !r.serving.TryRLock() {
 		return none, wire.Refuse(wire.Refusal_UNAVAILABLE, "node %s has no replica of it", cluster.NameOf(n.id))
 	}
+	defer r.serving.RUnlock()
 	answered, err := answer(r)
 	if err != nil {
 		return none, r.refusal(err)
@@ -105,7 +114,7 @@ func (r *replica) refusal(err error) *wire.Refusal {
 	case errors.Is(err, raftlog.ErrOutcomeUnknown):
 		return wire.Refuse(wire.Refusal_OUTCOME_UNKNOWN, "a majority of its replicas did not confirm the write in time")
 	case errors.Is(err, raftlog.ErrNotLeader):
-		return &wire.Refusal{Reason: wire.Refusal_NOT_LEADER, Leader: r.log.Leader(), Detail: "it has no reachable leader"}
+		return &wire.Refusal{Reason: wire.Refusal_NOT_LEADER, Leader: wire.NodeOf(r.log.Leader()), Detail: "it has no reachable leader"}
 	case errors.Is(err, raftlog.ErrOverloaded):
 		return wire.Refuse(wire.Refusal_OVERLOADED, "too many writes are waiting")
 	case errors.Is(err, raftlog.ErrClosed):
@@ -117,10 +126,15 @@ func (r *replica) refusal(err error) *wire.Refusal {
 	}
 }
 
-// catchUp returns once a shard replica has applied index.
+// catchUp returns once a shard replica has applied index. A group that is newer than the
+// caller's watermark has no index there, and only its leader may answer.
 func (r *replica) catchUp(ctx context.Context, index uint64) error {
 	if r.shard == nil {
 		return wire.Refuse(wire.Refusal_REJECTED, "it holds no index")
+	}
+	if index == 0 {
+		_, err := r.log.Barrier(ctx)
+		return err
 	}
 	if r.shard.Applied() >= index {
 		return nil
@@ -168,6 +182,18 @@ func (r *replica) readShard(ctx context.Context, request *wire.Request) (*wire.R
 		return r.shard.ListEntries(op.ListEntries)
 	case *wire.Request_ReadBackup:
 		return r.shard.ReadBackup(op.ReadBackup)
+	case *wire.Request_ReadSlots:
+		page, err := r.shard.ReadSlots(op.ReadSlots, rand.Uint64())
+		return &wire.Reply{SlotRows: page}, err
+	case *wire.Request_ListLeftovers:
+		return &wire.Reply{SlotRows: r.shard.ListLeftovers(op.ListLeftovers)}, nil
+	case *wire.Request_MeasureSlots:
+		sizes, err := r.shard.MeasureSlots(place.SetOf(op.MeasureSlots))
+		return &wire.Reply{Numbers: sizes}, err
+	case *wire.Request_ReadHeat:
+		return r.watcher.Read(op.ReadHeat)
+	case *wire.Request_ReadPostings:
+		return r.shard.ReadPostings(op.ReadPostings)
 	case *wire.Request_TryItems:
 		return r.shard.TryItems(op.TryItems)
 	case *wire.Request_Flush:

@@ -96,7 +96,6 @@ func (r *Router) Status(ctx context.Context) (*api.ClusterStatus, error) {
 	descriptions := r.cluster.Describe(ctx)
 	leaders, leadership := map[uint32]string{}, map[uint32]*wire.Leadership{}
 	for id, description := range descriptions {
-		r.cluster.Learn(description.Layout)
 		for _, led := range description.Led {
 			if led.Term > leadership[led.Group].GetTerm() {
 				leaders[led.Group], leadership[led.Group] = id, led
@@ -104,8 +103,10 @@ func (r *Router) Status(ctx context.Context) (*api.ClusterStatus, error) {
 		}
 	}
 	layout := r.cluster.Known()
-	status := &api.ClusterStatus{Initialized: layout != nil, Healthy: layout != nil, Nodes: r.describeNodes(layout, descriptions)}
-	status.JobsRunning = int64(descriptions[leaders[place.Catalog]].GetNumber())
+	jobs := descriptions[leaders[place.Catalog]].GetJobs()
+	status := &api.ClusterStatus{
+		Initialized: layout != nil, Healthy: layout != nil, Nodes: r.describeNodes(layout, descriptions, jobs), JobsRunning: int64(len(jobs)),
+	}
 	for _, group := range layout.GetGroups() {
 		described := &api.ClusterStatus_Group{
 			Id: group.Id, Leader: cluster.NameOf(leaders[group.Id]), Term: leadership[group.Id].GetTerm(),
@@ -132,19 +133,19 @@ func (r *Router) Status(ctx context.Context) (*api.ClusterStatus, error) {
 }
 
 // describeNodes lists, by name, the nodes that gossip or the layout knows.
-func (r *Router) describeNodes(layout *wire.Layout, descriptions map[string]*wire.Reply) (nodes []*api.ClusterStatus_Node) {
-	members := r.cluster.Members().Nodes()
-	for _, group := range layout.GetGroups() {
-		for _, id := range group.Replicas {
-			members = append(members, cluster.Member{ID: id})
+func (r *Router) describeNodes(layout *wire.Layout, descriptions map[string]*wire.Reply, jobs []*wire.Job) (nodes []*api.ClusterStatus_Node) {
+	for _, member := range withReplicaHolders(layout, r.cluster.Members().Nodes()) {
+		node := &api.ClusterStatus_Node{Id: cluster.NameOf(member.ID), State: "up", Zone: member.Zone, Address: member.PeerAddr}
+		vacates := func(job *wire.Job) bool {
+			return job.Goal.GetNode() == member.ID && (job.Goal.Action == wire.Goal_DRAIN || job.Goal.Action == wire.Goal_REMOVE)
 		}
-	}
-	for _, member := range members {
-		node := &api.ClusterStatus_Node{Id: cluster.NameOf(member.ID), State: "down", Zone: member.Zone, Address: member.PeerAddr}
-		if descriptions[member.ID] != nil {
-			if node.State = "up"; member.Draining {
-				node.State = "draining"
-			}
+		switch {
+		case descriptions[member.ID] == nil:
+			node.State = "down"
+		case member.Draining || slices.ContainsFunc(jobs, vacates):
+			node.State = "draining"
+		case slices.Contains(layout.GetDrained(), member.ID):
+			node.State = "drained"
 		}
 		// A name that has had two data directories shows as the one that answers.
 		i := slices.IndexFunc(nodes, func(other *api.ClusterStatus_Node) bool { return other.Id == node.Id })

@@ -57,10 +57,10 @@ type load struct {
 	acknowledged map[[2]string]bool
 }
 
-func startLoad(t *testing.T, r *router.Router) *load {
+func startLoad(t *testing.T, r *router.Router, writers int) *load {
 	l := &load{acknowledged: map[[2]string]bool{}}
 	t.Cleanup(l.stop)
-	for writer := range 16 {
+	for writer := range writers {
 		random := rand.New(rand.NewPCG(1, uint64(writer)))
 		l.writers.Go(func() {
 			for !l.stopped.Load() {
@@ -94,8 +94,16 @@ func (l *load) stop() {
 }
 
 // cutPower restarts nodes from what their disks had synced, and half of the rest.
-// They leave the network first, since a node without power answers nothing.
 func cutPower(random *rand.Rand, nodes ...*routertest.Node) {
+	crashDisks(random, nodes...)
+	for _, n := range nodes {
+		n.Stop()
+		n.Start()
+	}
+}
+
+// crashDisks takes the nodes off the network first, since a node without power answers nothing.
+func crashDisks(random *rand.Rand, nodes ...*routertest.Node) {
 	var leaving sync.WaitGroup
 	for _, n := range nodes {
 		leaving.Go(func() { _ = n.Member.Mesh.Close() })
@@ -103,10 +111,6 @@ func cutPower(random *rand.Rand, nodes ...*routertest.Node) {
 	leaving.Wait()
 	for _, n := range nodes {
 		n.Disk = n.Disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * random.IntN(2), RNG: random})
-	}
-	for _, n := range nodes {
-		n.Stop()
-		n.Start()
 	}
 }
 
@@ -116,7 +120,7 @@ var cramped = node.Config{StripeBits: 4, MemoryBytes: 256 << 10, TrailingLogByte
 
 func TestPowerLossOnOneNodeAndThenOnAll(t *testing.T) {
 	random, c := rand.New(rand.NewPCG(3, 3)), routertest.OpenCluster(t, cramped, 2)
-	l := startLoad(t, c.Router)
+	l := startLoad(t, c.Router, 16)
 	for _, n := range c.Nodes {
 		for range 2 {
 			l.awaitWrites(100 + random.Int64N(300))
@@ -126,7 +130,7 @@ func TestPowerLossOnOneNodeAndThenOnAll(t *testing.T) {
 	}
 	for range 2 {
 		l.awaitWrites(300)
-		cutPower(random, c.Nodes[:]...)
+		cutPower(random, c.Nodes...)
 	}
 	l.awaitWrites(100)
 	l.stop()
@@ -136,7 +140,7 @@ func TestPowerLossOnOneNodeAndThenOnAll(t *testing.T) {
 
 func TestAbsentReplicaCatchesUpBySnapshotUnderLoad(t *testing.T) {
 	c := routertest.OpenCluster(t, cramped, 2)
-	l, absent := startLoad(t, c.Router), c.Nodes[2]
+	l, absent := startLoad(t, c.Router, 16), c.Nodes[2]
 	l.awaitWrites(200)
 	absent.Stop()
 	// The others drop their logs once they find it unreachable.
@@ -220,7 +224,7 @@ func TestRenamesSucceedWhileTheCatalogChangesLeaders(t *testing.T) {
 	t.Parallel()
 	c := routertest.OpenCluster(t, node.Config{}, 2)
 	id, preferred := tagID(t, c.Router, "first"), c.AwaitHealthy().Catalog.Replicas[0]
-	returning := c.Nodes[slices.IndexFunc(c.Nodes[:], func(n *routertest.Node) bool { return n.Name == preferred })]
+	returning := c.Nodes[slices.IndexFunc(c.Nodes, func(n *routertest.Node) bool { return n.Name == preferred })]
 	returning.Stop()
 	tagID(t, c.Router, "made by the next leader")
 	returning.Start()

@@ -28,6 +28,8 @@ type Group struct {
 	*rows.Store
 	// Marked is notified after an entry that may have queued marks.
 	Marked event.Signal
+	// Reshaped is notified after an entry that may have begun a join.
+	Reshaped event.Signal
 
 	slots    *slot.Slots
 	keyed    *receipt.Keyed
@@ -38,6 +40,7 @@ type Group struct {
 	outboxes [mark.Hops]*mark.Outbox
 	inboxes  [mark.Hops]*mark.Inbox
 
+	copy         slotCopy
 	stripeBits   uint32
 	backlogBytes [mark.Hops]atomic.Int64
 }
@@ -60,18 +63,32 @@ func Open(db *rows.DB, id, stripeBits uint32) *Group {
 func (g *Group) Apply(index uint64, commands [][]byte) []any {
 	decoded, entryBytes := wire.DecodeCommands(commands)
 	results := make([]any, len(commands))
-	marked := false
+	var marked, reshaped bool
 	g.Change(index, entryBytes, func() {
 		for i, command := range decoded {
 			results[i] = wire.Result(g.apply(index, command))
-			marked = marked || command.GetWriteItems() != nil || command.GetRestoreSlot() != nil || len(command.GetDeliver().GetCards()) > 0
+			marked, reshaped = marked || mayMark(command), reshaped || command.GetReshape() != nil
 		}
 		g.measureBacklog()
 	})
 	if marked {
 		g.Marked.Notify()
 	}
+	if reshaped {
+		g.Reshaped.Notify()
+	}
 	return results
+}
+
+func mayMark(command *wire.Command) bool {
+	switch op := command.GetOp().(type) {
+	case *wire.Command_WriteItems, *wire.Command_RestoreSlot, *wire.Command_Resend, *wire.Command_Step:
+		return true
+	case *wire.Command_Deliver:
+		return len(op.Deliver.GetCards()) > 0
+	default:
+		return false
+	}
 }
 
 func (g *Group) measureBacklog() {
@@ -113,6 +130,16 @@ func (g *Group) apply(index uint64, command *wire.Command) (*wire.Reply, error) 
 	case *wire.Command_Adopt:
 		g.slots.Adopt(place.SetOf(op.Adopt.Slots), op.Adopt.Epoch)
 		return &wire.Reply{}, nil
+	case *wire.Command_Step:
+		return &wire.Reply{}, g.step(op.Step)
+	case *wire.Command_Install:
+		return &wire.Reply{}, g.install(op.Install)
+	case *wire.Command_Reshape:
+		return &wire.Reply{}, g.reshape(op.Reshape)
+	case *wire.Command_Resend:
+		return &wire.Reply{}, g.resend(op.Resend)
+	case *wire.Command_Mend:
+		return &wire.Reply{}, g.mend(op.Mend)
 	case *wire.Command_Fence:
 		return &wire.Reply{}, g.slots.Fence(place.SetOf(op.Fence.Slots), op.Fence.DictionaryVersion)
 	case *wire.Command_Freeze:

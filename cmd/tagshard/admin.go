@@ -13,6 +13,7 @@ import (
 
 func newAdminCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "admin", Short: "Initialize, inspect and back up a cluster, and manage its keys, jobs and namespaces", GroupID: groupAdmin}
+	cmd.AddCommand(append(newRebalanceCommands(), newHotCommands()...)...)
 	return withSubcommands(cmd, newInitCommand(), newStatusCommand(), newVerifyCommand(), newBackupCommand(), newRestoreCommand(),
 		newKeysCommand(), newJobsCommand(), newNamespacesCommand(), newEraseUserCommand())
 }
@@ -78,6 +79,7 @@ type verifyJSON struct {
 	OK          bool     `json:"ok"`
 	Items       int64    `json:"items"`
 	Differences int64    `json:"differences"`
+	Repaired    int64    `json:"repaired"`
 	Details     []string `json:"details"`
 }
 
@@ -87,12 +89,21 @@ func newVerifyCommand() *cobra.Command {
 		Short: "Compare the index with the item records, and replicas with each other",
 		Long: `Compare the index with the item records, and replicas with each other, in every namespace.
 
-The cluster keeps serving meanwhile. If there are differences, the first are listed and the exit status is 1.`,
-		Example: `  tagshard admin verify`,
-		Args:    expect(0, 0, "no arguments"),
+The cluster keeps serving meanwhile. If there are differences, the first are listed and the exit status is 1.
+
+--repair rebuilds cards, postings and homes from the item records, and a replica that
+the others outvote from theirs. It then verifies again.`,
+		Example: `  tagshard admin verify
+  tagshard admin verify --repair`,
+		Args: expect(0, 0, "no arguments"),
 	}
+	repair := cmd.Flags().Bool("repair", false, "mend the differences")
 	return withClient(cmd, func(c *client.Client, out *output, _ []string) error {
-		result, err := c.Verify(cmd.Context())
+		run := c.Verify
+		if *repair {
+			run = c.Repair
+		}
+		result, err := run(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -104,14 +115,17 @@ func printVerified(out *output, result client.VerifyResult) error {
 	items := humanize.Comma(result.Items) + " " + english.PluralWord(int(result.Items), "item", "")
 	switch {
 	case out.json:
-		if err := out.document(verifyJSON{result.OK, result.Items, result.Differences, orEmpty(result.Details)}); err != nil {
+		if err := out.document(verifyJSON{result.OK, result.Items, result.Differences, result.Repaired, orEmpty(result.Details)}); err != nil {
 			return err
 		}
-	case result.OK:
+	case result.OK && result.Repaired == 0:
 		out.row("Checked " + items + ": no differences.")
 	default:
 		for _, detail := range result.Details {
 			out.row(detail)
+		}
+		if result.Repaired > 0 {
+			out.row("Checked " + items + ", and repaired " + english.Plural(int(result.Repaired), "difference", "") + ".")
 		}
 	}
 	if !result.OK {

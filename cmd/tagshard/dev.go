@@ -13,6 +13,7 @@ import (
 
 	"github.com/tagshard/tagshard/cmd/tagshard/demo"
 	"github.com/tagshard/tagshard/node"
+	"github.com/tagshard/tagshard/node/hot"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/server"
 )
@@ -22,6 +23,7 @@ type devFlags struct {
 	listen string
 	groups int
 	memory byteSize
+	split  hot.Thresholds
 	links  linkFlags
 	demo   bool
 }
@@ -43,6 +45,7 @@ so it listens on loopback only. Ctrl-C finishes the requests in progress and sto
 	cmd.Flags().StringVar(&f.listen, "listen", defaultAddr, "the loopback `HOST:PORT` to serve on; port 0 picks a free one")
 	cmd.Flags().IntVar(&f.groups, "groups", 0, fmt.Sprintf("shard groups (default %d, or what the directory already has)", node.DefaultGroups))
 	cmd.Flags().Var(&f.memory, "memory", memoryUsage)
+	registerThresholds(cmd, &f.split)
 	f.links.register(cmd.Flags())
 	cmd.Flags().BoolVar(&f.demo, "demo", false, "load a generated sample of issues, pages and pull requests, unless there are items already")
 	return asServer(cmd, func(ctx context.Context, logger *slog.Logger) error {
@@ -69,7 +72,7 @@ func runDev(ctx context.Context, f devFlags, stdout io.Writer, logger *slog.Logg
 	if err != nil {
 		return err
 	}
-	n, err := node.OpenAlone(ctx, node.Config{Dir: f.data, MemoryBytes: int64(f.memory), Logger: logger}, f.groups)
+	n, err := node.OpenAlone(ctx, node.Config{Dir: f.data, MemoryBytes: int64(f.memory), Split: f.split, Logger: logger}, f.groups)
 	if err != nil {
 		return errors.Join(err, listener.Close(), ctx.Err())
 	}

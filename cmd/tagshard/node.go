@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tagshard/tagshard/node"
+	"github.com/tagshard/tagshard/node/hot"
 	"github.com/tagshard/tagshard/router"
 )
 
@@ -18,6 +19,8 @@ type nodeFlags struct {
 	memberFlags
 	name, data string
 	memory     byteSize
+	deadAfter  time.Duration
+	split      hot.Thresholds
 }
 
 func newNodeCommand() *cobra.Command {
@@ -41,6 +44,8 @@ hands over the groups that it leads, and finishes its requests.
 	cmd.Flags().StringVar(&f.link.Peer, "peer", "127.0.0.1:7071", "the `HOST:PORT` for Raft and for calls from routers")
 	cmd.Flags().StringVar(&f.link.Zone, "zone", "", "the `NAME` of its failure domain; a group's replicas are spread over zones")
 	cmd.Flags().Var(&f.memory, "memory", memoryUsage)
+	cmd.Flags().DurationVar(&f.deadAfter, "dead-after", node.DefaultDeadAfter, "rebuild a node's replicas elsewhere once it has been down for this `DURATION`")
+	registerThresholds(cmd, &f.split)
 	return asServer(cmd, func(ctx context.Context, logger *slog.Logger) error {
 		return runNode(ctx, &f, cmd.OutOrStdout(), logger)
 	})
@@ -54,7 +59,7 @@ func runNode(ctx context.Context, f *nodeFlags, stdout io.Writer, logger *slog.L
 	if err != nil {
 		return err
 	}
-	m, err := node.OpenMember(node.Config{Dir: f.data, MemoryBytes: int64(f.memory), Logger: logger}, f.name, f.link)
+	m, err := node.OpenMember(node.Config{Dir: f.data, MemoryBytes: int64(f.memory), DeadAfter: f.deadAfter, Split: f.split, Logger: logger}, f.name, f.link)
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}

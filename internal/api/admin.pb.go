@@ -174,7 +174,9 @@ type VerifyResult struct {
 	Items       int64 `protobuf:"varint,2,opt,name=items,proto3" json:"items,omitempty"`
 	Differences int64 `protobuf:"varint,3,opt,name=differences,proto3" json:"differences,omitempty"`
 	// The first differences, in words.
-	Details       []string `protobuf:"bytes,4,rep,name=details,proto3" json:"details,omitempty"`
+	Details []string `protobuf:"bytes,4,rep,name=details,proto3" json:"details,omitempty"`
+	// The differences that a repair mended.
+	Repaired      int64 `protobuf:"varint,5,opt,name=repaired,proto3" json:"repaired,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -237,10 +239,17 @@ func (x *VerifyResult) GetDetails() []string {
 	return nil
 }
 
+func (x *VerifyResult) GetRepaired() int64 {
+	if x != nil {
+		return x.Repaired
+	}
+	return 0
+}
+
 type ClusterStatus_Node struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// "up", "draining" or "down".
+	// "up", "draining", "drained" or "down".
 	State string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	Zone  string `protobuf:"bytes,3,opt,name=zone,proto3" json:"zone,omitempty"`
 	// Its peer address.
@@ -422,12 +431,13 @@ const file_internal_api_admin_proto_rawDesc = "" +
 	"\breplicas\x18\x03 \x03(\tR\breplicas\x12\x14\n" +
 	"\x05slots\x18\x04 \x01(\rR\x05slots\x12\x16\n" +
 	"\x06behind\x18\x05 \x03(\tR\x06behind\x12\x12\n" +
-	"\x04term\x18\x06 \x01(\x04R\x04term\"p\n" +
+	"\x04term\x18\x06 \x01(\x04R\x04term\"\x8c\x01\n" +
 	"\fVerifyResult\x12\x0e\n" +
 	"\x02ok\x18\x01 \x01(\bR\x02ok\x12\x14\n" +
 	"\x05items\x18\x02 \x01(\x03R\x05items\x12 \n" +
 	"\vdifferences\x18\x03 \x01(\x03R\vdifferences\x12\x18\n" +
-	"\adetails\x18\x04 \x03(\tR\adetailsB+Z)github.com/tagshard/tagshard/internal/apib\x06proto3"
+	"\adetails\x18\x04 \x03(\tR\adetails\x12\x1a\n" +
+	"\brepaired\x18\x05 \x01(\x03R\brepairedB+Z)github.com/tagshard/tagshard/internal/apib\x06proto3"
 
 var (
 	file_internal_api_admin_proto_rawDescOnce sync.Once

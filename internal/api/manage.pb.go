@@ -380,9 +380,9 @@ func (x *EraseUser) GetRemoveTaggings() bool {
 type Job struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// "sweep", "erase_user" or "delete_namespace".
+	// "rebalance", "sweep", "erase_user" or "delete_namespace".
 	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
-	// "running", "done" or "cancelled". These jobs never fail: they are tried until they are done.
+	// "running", "done", "cancelled" or "failed". Only a rebalance can fail.
 	State string `protobuf:"bytes,3,opt,name=state,proto3" json:"state,omitempty"`
 	// From 0 to 1.
 	Progress  float64 `protobuf:"fixed64,4,opt,name=progress,proto3" json:"progress,omitempty"`

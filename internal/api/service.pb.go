@@ -63,6 +63,9 @@ type Call struct {
 	//	*Call_ListNamespaces
 	//	*Call_CreateNamespace
 	//	*Call_DeleteNamespace
+	//	*Call_Rebalance
+	//	*Call_PlaceTag
+	//	*Call_ListHotTags
 	//	*Call_CreateLink
 	//	*Call_GetLink
 	//	*Call_DeleteLink
@@ -415,6 +418,33 @@ func (x *Call) GetDeleteNamespace() *Namespace {
 	return nil
 }
 
+func (x *Call) GetRebalance() *Rebalance {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_Rebalance); ok {
+			return x.Rebalance
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetPlaceTag() *PlaceTag {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_PlaceTag); ok {
+			return x.PlaceTag
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetListHotTags() *ListHotTags {
+	if x != nil {
+		if x, ok := x.Operation.(*Call_ListHotTags); ok {
+			return x.ListHotTags
+		}
+	}
+	return nil
+}
+
 func (x *Call) GetCreateLink() *CreateLink {
 	if x != nil {
 		if x, ok := x.Operation.(*Call_CreateLink); ok {
@@ -598,6 +628,18 @@ type Call_DeleteNamespace struct {
 	DeleteNamespace *Namespace `protobuf:"bytes,35,opt,name=delete_namespace,json=deleteNamespace,proto3,oneof"`
 }
 
+type Call_Rebalance struct {
+	Rebalance *Rebalance `protobuf:"bytes,36,opt,name=rebalance,proto3,oneof"`
+}
+
+type Call_PlaceTag struct {
+	PlaceTag *PlaceTag `protobuf:"bytes,37,opt,name=place_tag,json=placeTag,proto3,oneof"`
+}
+
+type Call_ListHotTags struct {
+	ListHotTags *ListHotTags `protobuf:"bytes,38,opt,name=list_hot_tags,json=listHotTags,proto3,oneof"`
+}
+
 type Call_CreateLink struct {
 	CreateLink *CreateLink `protobuf:"bytes,40,opt,name=create_link,json=createLink,proto3,oneof"`
 }
@@ -683,6 +725,12 @@ func (*Call_ListNamespaces) isCall_Operation() {}
 func (*Call_CreateNamespace) isCall_Operation() {}
 
 func (*Call_DeleteNamespace) isCall_Operation() {}
+
+func (*Call_Rebalance) isCall_Operation() {}
+
+func (*Call_PlaceTag) isCall_Operation() {}
+
+func (*Call_ListHotTags) isCall_Operation() {}
 
 func (*Call_CreateLink) isCall_Operation() {}
 
@@ -909,6 +957,9 @@ type Result struct {
 	Job           *Job                   `protobuf:"bytes,17,opt,name=job,proto3" json:"job,omitempty"`
 	Jobs          *Jobs                  `protobuf:"bytes,18,opt,name=jobs,proto3" json:"jobs,omitempty"`
 	Namespaces    *Namespaces            `protobuf:"bytes,19,opt,name=namespaces,proto3" json:"namespaces,omitempty"`
+	Moves         *Moves                 `protobuf:"bytes,20,opt,name=moves,proto3" json:"moves,omitempty"`
+	Placement     *Placement             `protobuf:"bytes,21,opt,name=placement,proto3" json:"placement,omitempty"`
+	Placements    *Placements            `protobuf:"bytes,22,opt,name=placements,proto3" json:"placements,omitempty"`
 	Link          *Link                  `protobuf:"bytes,40,opt,name=link,proto3" json:"link,omitempty"`
 	Links         *Links                 `protobuf:"bytes,41,opt,name=links,proto3" json:"links,omitempty"`
 	Account       *Account               `protobuf:"bytes,42,opt,name=account,proto3" json:"account,omitempty"`
@@ -1075,6 +1126,27 @@ func (x *Result) GetJobs() *Jobs {
 func (x *Result) GetNamespaces() *Namespaces {
 	if x != nil {
 		return x.Namespaces
+	}
+	return nil
+}
+
+func (x *Result) GetMoves() *Moves {
+	if x != nil {
+		return x.Moves
+	}
+	return nil
+}
+
+func (x *Result) GetPlacement() *Placement {
+	if x != nil {
+		return x.Placement
+	}
+	return nil
+}
+
+func (x *Result) GetPlacements() *Placements {
+	if x != nil {
+		return x.Placements
 	}
 	return nil
 }
@@ -1365,6 +1437,7 @@ func (x *ExportChunk) GetBackup() *BackupSummary {
 
 type VerifyRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Repair        bool                   `protobuf:"varint,1,opt,name=repair,proto3" json:"repair,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1397,6 +1470,13 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
 	return file_internal_api_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *VerifyRequest) GetRepair() bool {
+	if x != nil {
+		return x.Repair
+	}
+	return false
 }
 
 type VerifyAnswer struct {
@@ -1455,7 +1535,7 @@ var File_internal_api_service_proto protoreflect.FileDescriptor
 
 const file_internal_api_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1ainternal/api/service.proto\x12\vtagshard.v1\x1a\x18internal/api/admin.proto\x1a\x16internal/api/api.proto\x1a\x19internal/api/backup.proto\x1a\x1binternal/api/discover.proto\x1a\x17internal/api/keys.proto\x1a\x18internal/api/links.proto\x1a\x19internal/api/manage.proto\x1a\x1finternal/callstream/frame.proto\"\xe5\x11\n" +
+	"\x1ainternal/api/service.proto\x12\vtagshard.v1\x1a\x18internal/api/admin.proto\x1a\x16internal/api/api.proto\x1a\x19internal/api/backup.proto\x1a\x1binternal/api/discover.proto\x1a\x17internal/api/keys.proto\x1a\x18internal/api/links.proto\x1a\x19internal/api/manage.proto\x1a\x1cinternal/api/rebalance.proto\x1a\x1finternal/callstream/frame.proto\"\x93\x13\n" +
 	"\x04Call\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12'\n" +
@@ -1503,7 +1583,10 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"cancel_job\x18  \x01(\v2\x12.tagshard.v1.JobIDH\x00R\tcancelJob\x12F\n" +
 	"\x0flist_namespaces\x18! \x01(\v2\x1b.tagshard.v1.ListNamespacesH\x00R\x0elistNamespaces\x12C\n" +
 	"\x10create_namespace\x18\" \x01(\v2\x16.tagshard.v1.NamespaceH\x00R\x0fcreateNamespace\x12C\n" +
-	"\x10delete_namespace\x18# \x01(\v2\x16.tagshard.v1.NamespaceH\x00R\x0fdeleteNamespace\x12:\n" +
+	"\x10delete_namespace\x18# \x01(\v2\x16.tagshard.v1.NamespaceH\x00R\x0fdeleteNamespace\x126\n" +
+	"\trebalance\x18$ \x01(\v2\x16.tagshard.v1.RebalanceH\x00R\trebalance\x124\n" +
+	"\tplace_tag\x18% \x01(\v2\x15.tagshard.v1.PlaceTagH\x00R\bplaceTag\x12>\n" +
+	"\rlist_hot_tags\x18& \x01(\v2\x18.tagshard.v1.ListHotTagsH\x00R\vlistHotTags\x12:\n" +
 	"\vcreate_link\x18( \x01(\v2\x17.tagshard.v1.CreateLinkH\x00R\n" +
 	"createLink\x122\n" +
 	"\bget_link\x18) \x01(\v2\x15.tagshard.v1.LinkCodeH\x00R\agetLink\x128\n" +
@@ -1522,7 +1605,7 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"\bListJobs\"\x17\n" +
 	"\x05JobID\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x10\n" +
-	"\x0eListNamespaces\"\x95\b\n" +
+	"\x0eListNamespaces\"\xae\t\n" +
 	"\x06Result\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x122\n" +
 	"\awritten\x18\x02 \x01(\v2\x18.tagshard.v1.WriteResultR\awritten\x12.\n" +
@@ -1547,7 +1630,12 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"\x04jobs\x18\x12 \x01(\v2\x11.tagshard.v1.JobsR\x04jobs\x127\n" +
 	"\n" +
 	"namespaces\x18\x13 \x01(\v2\x17.tagshard.v1.NamespacesR\n" +
-	"namespaces\x12%\n" +
+	"namespaces\x12(\n" +
+	"\x05moves\x18\x14 \x01(\v2\x12.tagshard.v1.MovesR\x05moves\x124\n" +
+	"\tplacement\x18\x15 \x01(\v2\x16.tagshard.v1.PlacementR\tplacement\x127\n" +
+	"\n" +
+	"placements\x18\x16 \x01(\v2\x17.tagshard.v1.PlacementsR\n" +
+	"placements\x12%\n" +
 	"\x04link\x18( \x01(\v2\x11.tagshard.v1.LinkR\x04link\x12(\n" +
 	"\x05links\x18) \x01(\v2\x12.tagshard.v1.LinksR\x05links\x12.\n" +
 	"\aaccount\x18* \x01(\v2\x14.tagshard.v1.AccountR\aaccount\"k\n" +
@@ -1568,8 +1656,9 @@ const file_internal_api_service_proto_rawDesc = "" +
 	"\vExportChunk\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x122\n" +
-	"\x06backup\x182 \x01(\v2\x1a.tagshard.v1.BackupSummaryR\x06backup\"\x0f\n" +
-	"\rVerifyRequest\"q\n" +
+	"\x06backup\x182 \x01(\v2\x1a.tagshard.v1.BackupSummaryR\x06backup\"'\n" +
+	"\rVerifyRequest\x12\x16\n" +
+	"\x06repair\x18\x01 \x01(\bR\x06repair\"q\n" +
 	"\fVerifyAnswer\x12.\n" +
 	"\aproblem\x18\x01 \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x121\n" +
 	"\x06result\x18\x02 \x01(\v2\x19.tagshard.v1.VerifyResultR\x06result2\x99\x03\n" +
@@ -1631,39 +1720,45 @@ var file_internal_api_service_proto_goTypes = []any{
 	(*Autocomplete)(nil),     // 33: tagshard.v1.Autocomplete
 	(*Suggest)(nil),          // 34: tagshard.v1.Suggest
 	(*Namespace)(nil),        // 35: tagshard.v1.Namespace
-	(*CreateLink)(nil),       // 36: tagshard.v1.CreateLink
-	(*LinkCode)(nil),         // 37: tagshard.v1.LinkCode
-	(*PopularLinks)(nil),     // 38: tagshard.v1.PopularLinks
-	(*CreateAccount)(nil),    // 39: tagshard.v1.CreateAccount
-	(*GetAccount)(nil),       // 40: tagshard.v1.GetAccount
-	(*BlockAccount)(nil),     // 41: tagshard.v1.BlockAccount
-	(*Problem)(nil),          // 42: tagshard.v1.Problem
-	(*WriteResult)(nil),      // 43: tagshard.v1.WriteResult
-	(*BatchResult)(nil),      // 44: tagshard.v1.BatchResult
-	(*Item)(nil),             // 45: tagshard.v1.Item
-	(*Items)(nil),            // 46: tagshard.v1.Items
-	(*Tagging)(nil),          // 47: tagshard.v1.Tagging
-	(*CreateTagResult)(nil),  // 48: tagshard.v1.CreateTagResult
-	(*Tag)(nil),              // 49: tagshard.v1.Tag
-	(*Tags)(nil),             // 50: tagshard.v1.Tags
-	(*SearchResult)(nil),     // 51: tagshard.v1.SearchResult
-	(*ClusterStatus)(nil),    // 52: tagshard.v1.ClusterStatus
-	(*CreatedKey)(nil),       // 53: tagshard.v1.CreatedKey
-	(*KeyList)(nil),          // 54: tagshard.v1.KeyList
-	(*MergeResult)(nil),      // 55: tagshard.v1.MergeResult
-	(*TagCounts)(nil),        // 56: tagshard.v1.TagCounts
-	(*Suggestions)(nil),      // 57: tagshard.v1.Suggestions
-	(*Job)(nil),              // 58: tagshard.v1.Job
-	(*Jobs)(nil),             // 59: tagshard.v1.Jobs
-	(*Namespaces)(nil),       // 60: tagshard.v1.Namespaces
-	(*Link)(nil),             // 61: tagshard.v1.Link
-	(*Links)(nil),            // 62: tagshard.v1.Links
-	(*Account)(nil),          // 63: tagshard.v1.Account
-	(*ImportSummary)(nil),    // 64: tagshard.v1.ImportSummary
-	(*BackupSummary)(nil),    // 65: tagshard.v1.BackupSummary
-	(*VerifyResult)(nil),     // 66: tagshard.v1.VerifyResult
-	(*callstream.Frame)(nil), // 67: tagshard.callstream.Frame
-	(*BackupRequest)(nil),    // 68: tagshard.v1.BackupRequest
+	(*Rebalance)(nil),        // 36: tagshard.v1.Rebalance
+	(*PlaceTag)(nil),         // 37: tagshard.v1.PlaceTag
+	(*ListHotTags)(nil),      // 38: tagshard.v1.ListHotTags
+	(*CreateLink)(nil),       // 39: tagshard.v1.CreateLink
+	(*LinkCode)(nil),         // 40: tagshard.v1.LinkCode
+	(*PopularLinks)(nil),     // 41: tagshard.v1.PopularLinks
+	(*CreateAccount)(nil),    // 42: tagshard.v1.CreateAccount
+	(*GetAccount)(nil),       // 43: tagshard.v1.GetAccount
+	(*BlockAccount)(nil),     // 44: tagshard.v1.BlockAccount
+	(*Problem)(nil),          // 45: tagshard.v1.Problem
+	(*WriteResult)(nil),      // 46: tagshard.v1.WriteResult
+	(*BatchResult)(nil),      // 47: tagshard.v1.BatchResult
+	(*Item)(nil),             // 48: tagshard.v1.Item
+	(*Items)(nil),            // 49: tagshard.v1.Items
+	(*Tagging)(nil),          // 50: tagshard.v1.Tagging
+	(*CreateTagResult)(nil),  // 51: tagshard.v1.CreateTagResult
+	(*Tag)(nil),              // 52: tagshard.v1.Tag
+	(*Tags)(nil),             // 53: tagshard.v1.Tags
+	(*SearchResult)(nil),     // 54: tagshard.v1.SearchResult
+	(*ClusterStatus)(nil),    // 55: tagshard.v1.ClusterStatus
+	(*CreatedKey)(nil),       // 56: tagshard.v1.CreatedKey
+	(*KeyList)(nil),          // 57: tagshard.v1.KeyList
+	(*MergeResult)(nil),      // 58: tagshard.v1.MergeResult
+	(*TagCounts)(nil),        // 59: tagshard.v1.TagCounts
+	(*Suggestions)(nil),      // 60: tagshard.v1.Suggestions
+	(*Job)(nil),              // 61: tagshard.v1.Job
+	(*Jobs)(nil),             // 62: tagshard.v1.Jobs
+	(*Namespaces)(nil),       // 63: tagshard.v1.Namespaces
+	(*Moves)(nil),            // 64: tagshard.v1.Moves
+	(*Placement)(nil),        // 65: tagshard.v1.Placement
+	(*Placements)(nil),       // 66: tagshard.v1.Placements
+	(*Link)(nil),             // 67: tagshard.v1.Link
+	(*Links)(nil),            // 68: tagshard.v1.Links
+	(*Account)(nil),          // 69: tagshard.v1.Account
+	(*ImportSummary)(nil),    // 70: tagshard.v1.ImportSummary
+	(*BackupSummary)(nil),    // 71: tagshard.v1.BackupSummary
+	(*VerifyResult)(nil),     // 72: tagshard.v1.VerifyResult
+	(*callstream.Frame)(nil), // 73: tagshard.callstream.Frame
+	(*BackupRequest)(nil),    // 74: tagshard.v1.BackupRequest
 }
 var file_internal_api_service_proto_depIdxs = []int32{
 	13, // 0: tagshard.v1.Call.request:type_name -> tagshard.v1.RequestID
@@ -1696,60 +1791,66 @@ var file_internal_api_service_proto_depIdxs = []int32{
 	5,  // 27: tagshard.v1.Call.list_namespaces:type_name -> tagshard.v1.ListNamespaces
 	35, // 28: tagshard.v1.Call.create_namespace:type_name -> tagshard.v1.Namespace
 	35, // 29: tagshard.v1.Call.delete_namespace:type_name -> tagshard.v1.Namespace
-	36, // 30: tagshard.v1.Call.create_link:type_name -> tagshard.v1.CreateLink
-	37, // 31: tagshard.v1.Call.get_link:type_name -> tagshard.v1.LinkCode
-	37, // 32: tagshard.v1.Call.delete_link:type_name -> tagshard.v1.LinkCode
-	38, // 33: tagshard.v1.Call.popular_links:type_name -> tagshard.v1.PopularLinks
-	39, // 34: tagshard.v1.Call.create_account:type_name -> tagshard.v1.CreateAccount
-	40, // 35: tagshard.v1.Call.get_account:type_name -> tagshard.v1.GetAccount
-	41, // 36: tagshard.v1.Call.block_account:type_name -> tagshard.v1.BlockAccount
-	42, // 37: tagshard.v1.Result.problem:type_name -> tagshard.v1.Problem
-	43, // 38: tagshard.v1.Result.written:type_name -> tagshard.v1.WriteResult
-	44, // 39: tagshard.v1.Result.batch:type_name -> tagshard.v1.BatchResult
-	45, // 40: tagshard.v1.Result.item:type_name -> tagshard.v1.Item
-	46, // 41: tagshard.v1.Result.items:type_name -> tagshard.v1.Items
-	47, // 42: tagshard.v1.Result.tagging:type_name -> tagshard.v1.Tagging
-	48, // 43: tagshard.v1.Result.created_tag:type_name -> tagshard.v1.CreateTagResult
-	49, // 44: tagshard.v1.Result.tag:type_name -> tagshard.v1.Tag
-	50, // 45: tagshard.v1.Result.tags:type_name -> tagshard.v1.Tags
-	51, // 46: tagshard.v1.Result.found:type_name -> tagshard.v1.SearchResult
-	52, // 47: tagshard.v1.Result.cluster:type_name -> tagshard.v1.ClusterStatus
-	53, // 48: tagshard.v1.Result.created_key:type_name -> tagshard.v1.CreatedKey
-	54, // 49: tagshard.v1.Result.keys:type_name -> tagshard.v1.KeyList
-	55, // 50: tagshard.v1.Result.merged:type_name -> tagshard.v1.MergeResult
-	56, // 51: tagshard.v1.Result.counts:type_name -> tagshard.v1.TagCounts
-	57, // 52: tagshard.v1.Result.suggestions:type_name -> tagshard.v1.Suggestions
-	58, // 53: tagshard.v1.Result.job:type_name -> tagshard.v1.Job
-	59, // 54: tagshard.v1.Result.jobs:type_name -> tagshard.v1.Jobs
-	60, // 55: tagshard.v1.Result.namespaces:type_name -> tagshard.v1.Namespaces
-	61, // 56: tagshard.v1.Result.link:type_name -> tagshard.v1.Link
-	62, // 57: tagshard.v1.Result.links:type_name -> tagshard.v1.Links
-	63, // 58: tagshard.v1.Result.account:type_name -> tagshard.v1.Account
-	42, // 59: tagshard.v1.ImportResult.problem:type_name -> tagshard.v1.Problem
-	64, // 60: tagshard.v1.ImportResult.summary:type_name -> tagshard.v1.ImportSummary
-	65, // 61: tagshard.v1.ImportResult.backup:type_name -> tagshard.v1.BackupSummary
-	22, // 62: tagshard.v1.ExportRequest.search:type_name -> tagshard.v1.Search
-	42, // 63: tagshard.v1.ExportChunk.problem:type_name -> tagshard.v1.Problem
-	65, // 64: tagshard.v1.ExportChunk.backup:type_name -> tagshard.v1.BackupSummary
-	42, // 65: tagshard.v1.VerifyAnswer.problem:type_name -> tagshard.v1.Problem
-	66, // 66: tagshard.v1.VerifyAnswer.result:type_name -> tagshard.v1.VerifyResult
-	67, // 67: tagshard.v1.Tagshard.Calls:input_type -> tagshard.callstream.Frame
-	7,  // 68: tagshard.v1.Tagshard.Import:input_type -> tagshard.v1.ImportChunk
-	9,  // 69: tagshard.v1.Tagshard.Export:input_type -> tagshard.v1.ExportRequest
-	11, // 70: tagshard.v1.Tagshard.Verify:input_type -> tagshard.v1.VerifyRequest
-	68, // 71: tagshard.v1.Tagshard.Backup:input_type -> tagshard.v1.BackupRequest
-	7,  // 72: tagshard.v1.Tagshard.Restore:input_type -> tagshard.v1.ImportChunk
-	67, // 73: tagshard.v1.Tagshard.Calls:output_type -> tagshard.callstream.Frame
-	8,  // 74: tagshard.v1.Tagshard.Import:output_type -> tagshard.v1.ImportResult
-	10, // 75: tagshard.v1.Tagshard.Export:output_type -> tagshard.v1.ExportChunk
-	12, // 76: tagshard.v1.Tagshard.Verify:output_type -> tagshard.v1.VerifyAnswer
-	10, // 77: tagshard.v1.Tagshard.Backup:output_type -> tagshard.v1.ExportChunk
-	8,  // 78: tagshard.v1.Tagshard.Restore:output_type -> tagshard.v1.ImportResult
-	73, // [73:79] is the sub-list for method output_type
-	67, // [67:73] is the sub-list for method input_type
-	67, // [67:67] is the sub-list for extension type_name
-	67, // [67:67] is the sub-list for extension extendee
-	0,  // [0:67] is the sub-list for field type_name
+	36, // 30: tagshard.v1.Call.rebalance:type_name -> tagshard.v1.Rebalance
+	37, // 31: tagshard.v1.Call.place_tag:type_name -> tagshard.v1.PlaceTag
+	38, // 32: tagshard.v1.Call.list_hot_tags:type_name -> tagshard.v1.ListHotTags
+	39, // 33: tagshard.v1.Call.create_link:type_name -> tagshard.v1.CreateLink
+	40, // 34: tagshard.v1.Call.get_link:type_name -> tagshard.v1.LinkCode
+	40, // 35: tagshard.v1.Call.delete_link:type_name -> tagshard.v1.LinkCode
+	41, // 36: tagshard.v1.Call.popular_links:type_name -> tagshard.v1.PopularLinks
+	42, // 37: tagshard.v1.Call.create_account:type_name -> tagshard.v1.CreateAccount
+	43, // 38: tagshard.v1.Call.get_account:type_name -> tagshard.v1.GetAccount
+	44, // 39: tagshard.v1.Call.block_account:type_name -> tagshard.v1.BlockAccount
+	45, // 40: tagshard.v1.Result.problem:type_name -> tagshard.v1.Problem
+	46, // 41: tagshard.v1.Result.written:type_name -> tagshard.v1.WriteResult
+	47, // 42: tagshard.v1.Result.batch:type_name -> tagshard.v1.BatchResult
+	48, // 43: tagshard.v1.Result.item:type_name -> tagshard.v1.Item
+	49, // 44: tagshard.v1.Result.items:type_name -> tagshard.v1.Items
+	50, // 45: tagshard.v1.Result.tagging:type_name -> tagshard.v1.Tagging
+	51, // 46: tagshard.v1.Result.created_tag:type_name -> tagshard.v1.CreateTagResult
+	52, // 47: tagshard.v1.Result.tag:type_name -> tagshard.v1.Tag
+	53, // 48: tagshard.v1.Result.tags:type_name -> tagshard.v1.Tags
+	54, // 49: tagshard.v1.Result.found:type_name -> tagshard.v1.SearchResult
+	55, // 50: tagshard.v1.Result.cluster:type_name -> tagshard.v1.ClusterStatus
+	56, // 51: tagshard.v1.Result.created_key:type_name -> tagshard.v1.CreatedKey
+	57, // 52: tagshard.v1.Result.keys:type_name -> tagshard.v1.KeyList
+	58, // 53: tagshard.v1.Result.merged:type_name -> tagshard.v1.MergeResult
+	59, // 54: tagshard.v1.Result.counts:type_name -> tagshard.v1.TagCounts
+	60, // 55: tagshard.v1.Result.suggestions:type_name -> tagshard.v1.Suggestions
+	61, // 56: tagshard.v1.Result.job:type_name -> tagshard.v1.Job
+	62, // 57: tagshard.v1.Result.jobs:type_name -> tagshard.v1.Jobs
+	63, // 58: tagshard.v1.Result.namespaces:type_name -> tagshard.v1.Namespaces
+	64, // 59: tagshard.v1.Result.moves:type_name -> tagshard.v1.Moves
+	65, // 60: tagshard.v1.Result.placement:type_name -> tagshard.v1.Placement
+	66, // 61: tagshard.v1.Result.placements:type_name -> tagshard.v1.Placements
+	67, // 62: tagshard.v1.Result.link:type_name -> tagshard.v1.Link
+	68, // 63: tagshard.v1.Result.links:type_name -> tagshard.v1.Links
+	69, // 64: tagshard.v1.Result.account:type_name -> tagshard.v1.Account
+	45, // 65: tagshard.v1.ImportResult.problem:type_name -> tagshard.v1.Problem
+	70, // 66: tagshard.v1.ImportResult.summary:type_name -> tagshard.v1.ImportSummary
+	71, // 67: tagshard.v1.ImportResult.backup:type_name -> tagshard.v1.BackupSummary
+	22, // 68: tagshard.v1.ExportRequest.search:type_name -> tagshard.v1.Search
+	45, // 69: tagshard.v1.ExportChunk.problem:type_name -> tagshard.v1.Problem
+	71, // 70: tagshard.v1.ExportChunk.backup:type_name -> tagshard.v1.BackupSummary
+	45, // 71: tagshard.v1.VerifyAnswer.problem:type_name -> tagshard.v1.Problem
+	72, // 72: tagshard.v1.VerifyAnswer.result:type_name -> tagshard.v1.VerifyResult
+	73, // 73: tagshard.v1.Tagshard.Calls:input_type -> tagshard.callstream.Frame
+	7,  // 74: tagshard.v1.Tagshard.Import:input_type -> tagshard.v1.ImportChunk
+	9,  // 75: tagshard.v1.Tagshard.Export:input_type -> tagshard.v1.ExportRequest
+	11, // 76: tagshard.v1.Tagshard.Verify:input_type -> tagshard.v1.VerifyRequest
+	74, // 77: tagshard.v1.Tagshard.Backup:input_type -> tagshard.v1.BackupRequest
+	7,  // 78: tagshard.v1.Tagshard.Restore:input_type -> tagshard.v1.ImportChunk
+	73, // 79: tagshard.v1.Tagshard.Calls:output_type -> tagshard.callstream.Frame
+	8,  // 80: tagshard.v1.Tagshard.Import:output_type -> tagshard.v1.ImportResult
+	10, // 81: tagshard.v1.Tagshard.Export:output_type -> tagshard.v1.ExportChunk
+	12, // 82: tagshard.v1.Tagshard.Verify:output_type -> tagshard.v1.VerifyAnswer
+	10, // 83: tagshard.v1.Tagshard.Backup:output_type -> tagshard.v1.ExportChunk
+	8,  // 84: tagshard.v1.Tagshard.Restore:output_type -> tagshard.v1.ImportResult
+	79, // [79:85] is the sub-list for method output_type
+	73, // [73:79] is the sub-list for method input_type
+	73, // [73:73] is the sub-list for extension type_name
+	73, // [73:73] is the sub-list for extension extendee
+	0,  // [0:73] is the sub-list for field type_name
 }
 
 func init() { file_internal_api_service_proto_init() }
@@ -1764,6 +1865,7 @@ func file_internal_api_service_proto_init() {
 	file_internal_api_keys_proto_init()
 	file_internal_api_links_proto_init()
 	file_internal_api_manage_proto_init()
+	file_internal_api_rebalance_proto_init()
 	file_internal_api_service_proto_msgTypes[0].OneofWrappers = []any{
 		(*Call_WriteItem)(nil),
 		(*Call_WriteBatch)(nil),
@@ -1794,6 +1896,9 @@ func file_internal_api_service_proto_init() {
 		(*Call_ListNamespaces)(nil),
 		(*Call_CreateNamespace)(nil),
 		(*Call_DeleteNamespace)(nil),
+		(*Call_Rebalance)(nil),
+		(*Call_PlaceTag)(nil),
+		(*Call_ListHotTags)(nil),
 		(*Call_CreateLink)(nil),
 		(*Call_GetLink)(nil),
 		(*Call_DeleteLink)(nil),

@@ -25,15 +25,27 @@ func (e *Error) Error() string {
 	if e.Last == ErrNotInitialized {
 		return e.Last.Detail
 	}
-	if e.Group == place.Catalog {
-		return "the catalog: " + e.Last.Detail
+	return NameGroup(e.Group) + ": " + e.Last.Detail
+}
+
+// NameGroup returns what messages call a group.
+func NameGroup(id uint32) string {
+	if id == place.Catalog {
+		return "the catalog"
 	}
-	return fmt.Sprintf("shard group %d: %s", e.Group, e.Last.Detail)
+	return fmt.Sprintf("shard group %d", id)
 }
 
 // Call sends a request to its group. Every command is safe to repeat. Its error is an *Error.
 func (c *Cluster) Call(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
 	return retry(ctx, c, request, Peer.Call)
+}
+
+// CallWithin is Call for background work, whose context has no deadline.
+func (c *Cluster) CallWithin(ctx context.Context, timeout time.Duration, request *wire.Request) (*wire.Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return c.Call(ctx, request)
 }
 
 // ReadHomes is Call for a request whose op is ReadHomes.
@@ -55,7 +67,7 @@ func retry[T any](ctx context.Context, c *Cluster, request *wire.Request,
 		}
 		guess := to.leader.Load()
 		replica := to.replicas[guess]
-		if try == 0 && to.local && request.AnyReplicaMayAnswer() {
+		if try == 0 && to.local && request.MinIndex != 0 && request.AnyReplicaMayAnswer() {
 			guess, replica = -1, c.self
 		}
 		if peer := c.members.Peer(replica); peer == nil {
@@ -64,6 +76,9 @@ func retry[T any](ctx context.Context, c *Cluster, request *wire.Request,
 			return answer, nil
 		}
 		refusal := wire.RefusalOf(err)
+		if try >= len(to.replicas)-1 && (refusal.Reason == wire.Refusal_NOT_LEADER || refusal.Reason == wire.Refusal_UNAVAILABLE) {
+			c.rediscover() // the group may have moved, or ended
+		}
 		mayHaveApplied = mayHaveApplied || refusal.Reason == wire.Refusal_OUTCOME_UNKNOWN
 		if !to.redirect(guess, refusal) || backOff(ctx, try-len(to.replicas)+1) != nil {
 			return answer, &Error{Group: request.Group, Last: refusal, MayHaveApplied: mayHaveApplied}

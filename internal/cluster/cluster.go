@@ -43,6 +43,14 @@ func NameOf(id string) string {
 	return name
 }
 
+// NamesOf is NameOf for a list.
+func NamesOf(ids []string) (names []string) {
+	for _, id := range ids {
+		names = append(names, NameOf(id))
+	}
+	return names
+}
+
 // Members finds the nodes.
 type Members interface {
 	// Peer returns nil for an id that it has no address for.
@@ -62,6 +70,8 @@ type Cluster struct {
 	members Members
 	view    atomic.Pointer[view]
 	mu      sync.Mutex // held to replace the view
+
+	rediscovering atomic.Bool
 }
 
 type view struct {
@@ -111,7 +121,11 @@ func (c *Cluster) Learn(layout *wire.Layout) {
 	c.members.SetCluster(layout.Cluster)
 	next := &view{layout: layout, routes: map[uint32]*route{}}
 	for _, group := range layout.Groups {
-		next.routes[group.Id] = &route{replicas: group.Replicas, local: slices.Contains(group.Replicas, c.self)}
+		to := &route{replicas: group.Replicas, local: slices.Contains(group.Replicas, c.self) && c.self != group.Joining}
+		if last := c.view.Load().routes[group.Id]; last != nil {
+			to.leader.Store(int32(max(0, slices.Index(to.replicas, last.replicas[last.leader.Load()]))))
+		}
+		next.routes[group.Id] = to
 	}
 	c.view.Store(next)
 	c.LayoutChanged.Notify()

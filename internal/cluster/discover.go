@@ -30,9 +30,6 @@ var ErrNotInitialized = wire.Refuse(wire.Refusal_UNAVAILABLE, "the cluster is no
 // Discover asks the nodes for their layouts, and learns the newest.
 func (c *Cluster) Discover(ctx context.Context) *wire.Refusal {
 	descriptions := c.Describe(ctx)
-	for _, description := range descriptions {
-		c.Learn(description.Layout)
-	}
 	switch {
 	case c.Known() != nil:
 		return nil
@@ -43,10 +40,23 @@ func (c *Cluster) Discover(ctx context.Context) *wire.Refusal {
 	}
 }
 
+// rediscoverEvery bounds how often failing requests make a process ask every node.
+const rediscoverEvery = 50 * time.Millisecond
+
+// rediscover runs Discover in the background, unless that was done just now.
+func (c *Cluster) rediscover() {
+	if c.rediscovering.CompareAndSwap(false, true) {
+		go func() {
+			_ = c.Discover(context.Background())
+			time.AfterFunc(rediscoverEvery, func() { c.rediscovering.Store(false) })
+		}()
+	}
+}
+
 // describeTimeout keeps a silent node from holding up a question to all.
 const describeTimeout = 750 * time.Millisecond
 
-// Describe asks every node about itself, and returns the answers by id.
+// Describe asks every node about itself, learns the newest layout, and returns the answers by id.
 func (c *Cluster) Describe(ctx context.Context) map[string]*wire.Reply {
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
@@ -60,6 +70,7 @@ func (c *Cluster) Describe(ctx context.Context) map[string]*wire.Reply {
 			defer mu.Unlock()
 			if err == nil {
 				descriptions[node.ID] = reply
+				c.Learn(reply.Layout)
 			}
 		})
 	}

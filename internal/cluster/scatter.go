@@ -63,7 +63,7 @@ func (c *Cluster) Scatter(ctx context.Context, work Work, count int, slotOf func
 				failed = s.err
 			}
 		}
-		if failed != nil || moved == nil || backOff(ctx, try-1) != nil || c.Refresh(ctx) != nil {
+		if failed != nil || moved == nil || c.outdate(ctx, current, try) != nil {
 			err := cmp.Or(failed, moved)
 			if refused, ok := errors.AsType[*Error](err); ok {
 				refused.MayHaveApplied = mayHaveApplied
@@ -71,6 +71,26 @@ func (c *Cluster) Scatter(ctx context.Context, work Work, count int, slotOf func
 			return err
 		}
 	}
+}
+
+// outdate waits a moment for a slot that is moving, and looks for a newer layout unless one has come.
+func (c *Cluster) outdate(ctx context.Context, used *view, try int) error {
+	if err := backOff(ctx, min(try-1, movePatience)); err != nil || c.view.Load() != used {
+		return err
+	}
+	return c.Refresh(ctx)
+}
+
+// movePatience keeps the pauses short, since a slot is frozen for milliseconds.
+const movePatience = 3
+
+// CallSlot is Call for a request to whichever group owns a slot.
+func (c *Cluster) CallSlot(ctx context.Context, slot place.Slot, request func(group uint32) *wire.Request) (reply *wire.Reply, err error) {
+	err = c.Scatter(ctx, Waiting, 1, func(int) place.Slot { return slot }, func(group uint32, _ []int) (err error) {
+		reply, err = c.Call(ctx, request(group))
+		return err
+	})
+	return reply, err
 }
 
 // EverySlot is Scatter over all slots. It lists each group's, one byte each.

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/buraksezer/consistent"
@@ -10,9 +11,41 @@ import (
 // MaxGroups leaves each group a few slots.
 const MaxGroups = 64
 
-// Assign proposes an owner for every slot among groups, which must be distinct
-// and number from 1 to MaxGroups. Adding or removing a group moves few slots.
-func Assign(groups []uint32) []uint32 {
+// Assign returns the first owner of every slot among groups, which must be distinct and number from 1 to MaxGroups.
+func Assign(groups []uint32) []uint32 { return Reassign(propose(groups), groups) }
+
+// Reassign gives the groups shares that differ by at most one slot, and moves no more slots than
+// that takes. Where it can, it moves a slot to the group that consistent hashing proposes for it.
+// Following the ring alone would leave a group short, or move slots between groups that both stay.
+func Reassign(owners, groups []uint32) []uint32 {
+	surplus := map[uint32]int{}
+	for _, owner := range owners {
+		surplus[owner]++
+	}
+	// The odd slots stay with the groups that have the most.
+	byHolding := slices.SortedStableFunc(slices.Values(groups), func(a, b uint32) int { return surplus[b] - surplus[a] })
+	for i, group := range byHolding {
+		surplus[group] -= (Slots + len(groups) - 1 - i) / len(groups)
+	}
+	owners = slices.Clone(owners)
+	give := func(slot int, to uint32) {
+		if surplus[owners[slot]] > 0 && surplus[to] < 0 {
+			surplus[owners[slot]]--
+			surplus[to]++
+			owners[slot] = to
+		}
+	}
+	for slot, proposed := range propose(groups) {
+		give(slot, proposed)
+	}
+	for slot := range owners {
+		give(slot, slices.MinFunc(groups, func(a, b uint32) int { return surplus[a] - surplus[b] }))
+	}
+	return owners
+}
+
+// propose returns each slot's group on a consistent-hashing ring.
+func propose(groups []uint32) []uint32 {
 	members := make([]consistent.Member, len(groups))
 	for i, group := range groups {
 		members[i] = member(group)
@@ -20,7 +53,7 @@ func Assign(groups []uint32) []uint32 {
 	ring := consistent.New(members, consistent.Config{
 		Hasher:            hasher{},
 		PartitionCount:    Slots,
-		ReplicationFactor: 256,
+		ReplicationFactor: 16,
 		// No group takes more than its even share, rounded up.
 		Load: 1,
 	})

@@ -41,6 +41,15 @@ func hashPair(a, b uint32) Slot {
 // Set is a set of slots.
 type Set [Slots / 64]uint64
 
+// Only returns the set of one slot.
+func Only(slot Slot) (set Set) {
+	set.Add(slot)
+	return set
+}
+
+// Remove takes slot out of the set.
+func (s *Set) Remove(slot Slot) { s[slot/64] &^= 1 << (slot % 64) }
+
 // Add puts slot in the set.
 func (s *Set) Add(slot Slot) { s[slot/64] |= 1 << (slot % 64) }
 

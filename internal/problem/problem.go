@@ -37,6 +37,7 @@ const (
 	NameInUse            Code = "name_in_use"
 	NotCancellable       Code = "not_cancellable"
 	NotEmpty             Code = "not_empty"
+	CannotRebalance      Code = "cannot_rebalance"
 	RateLimited          Code = "rate_limited"
 	TooLarge             Code = "too_large"
 	Overloaded           Code = "overloaded"
@@ -61,7 +62,7 @@ func (c Code) Status() int {
 		return http.StatusNotFound
 	case MethodNotAllowed:
 		return http.StatusMethodNotAllowed
-	case NameInUse, NotCancellable, NotEmpty, VersionConflict, AlreadyInitialized, KeyExists, AccountExists:
+	case NameInUse, NotCancellable, CannotRebalance, NotEmpty, VersionConflict, AlreadyInitialized, KeyExists, AccountExists:
 		return http.StatusConflict
 	case TooLarge:
 		return http.StatusRequestEntityTooLarge

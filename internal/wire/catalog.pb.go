@@ -84,7 +84,13 @@ type Layout struct {
 	// The catalog, then the shard groups.
 	Groups []*Layout_Group `protobuf:"bytes,4,rep,name=groups,proto3" json:"groups,omitempty"`
 	// The group of each slot.
-	Owners        []uint32 `protobuf:"varint,5,rep,packed,name=owners,proto3" json:"owners,omitempty"`
+	Owners []uint32 `protobuf:"varint,5,rep,packed,name=owners,proto3" json:"owners,omitempty"`
+	// Group ids are never reused.
+	LastGroup uint32       `protobuf:"varint,6,opt,name=last_group,json=lastGroup,proto3" json:"last_group,omitempty"`
+	Move      *Layout_Move `protobuf:"bytes,7,opt,name=move,proto3" json:"move,omitempty"`
+	// Nodes that are given no replica; and those that must also never return.
+	Drained       []string `protobuf:"bytes,8,rep,name=drained,proto3" json:"drained,omitempty"`
+	Removed       []string `protobuf:"bytes,9,rep,name=removed,proto3" json:"removed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -150,6 +156,34 @@ func (x *Layout) GetGroups() []*Layout_Group {
 func (x *Layout) GetOwners() []uint32 {
 	if x != nil {
 		return x.Owners
+	}
+	return nil
+}
+
+func (x *Layout) GetLastGroup() uint32 {
+	if x != nil {
+		return x.LastGroup
+	}
+	return 0
+}
+
+func (x *Layout) GetMove() *Layout_Move {
+	if x != nil {
+		return x.Move
+	}
+	return nil
+}
+
+func (x *Layout) GetDrained() []string {
+	if x != nil {
+		return x.Drained
+	}
+	return nil
+}
+
+func (x *Layout) GetRemoved() []string {
+	if x != nil {
+		return x.Removed
 	}
 	return nil
 }
@@ -658,9 +692,17 @@ func (x *TakeOrdinals) GetCount() uint32 {
 }
 
 type Layout_Group struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	Replicas      []string               `protobuf:"bytes,2,rep,name=replicas,proto3" json:"replicas,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Node ids. The first is the one that should lead.
+	Replicas []string `protobuf:"bytes,2,rep,name=replicas,proto3" json:"replicas,omitempty"`
+	// Its replicas are founding it. No replica moves before that is done.
+	Forming bool `protobuf:"varint,3,opt,name=forming,proto3" json:"forming,omitempty"`
+	// The two ends of a replica move in progress. Both are among replicas.
+	Joining string `protobuf:"bytes,4,opt,name=joining,proto3" json:"joining,omitempty"`
+	Leaving string `protobuf:"bytes,5,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	// Founders have none. It is no map, since replicas must encode a layout alike.
+	Arrivals      []*Layout_Arrival `protobuf:"bytes,6,rep,name=arrivals,proto3" json:"arrivals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -709,21 +751,207 @@ func (x *Layout_Group) GetReplicas() []string {
 	return nil
 }
 
+func (x *Layout_Group) GetForming() bool {
+	if x != nil {
+		return x.Forming
+	}
+	return false
+}
+
+func (x *Layout_Group) GetJoining() string {
+	if x != nil {
+		return x.Joining
+	}
+	return ""
+}
+
+func (x *Layout_Group) GetLeaving() string {
+	if x != nil {
+		return x.Leaving
+	}
+	return ""
+}
+
+func (x *Layout_Group) GetArrivals() []*Layout_Arrival {
+	if x != nil {
+		return x.Arrivals
+	}
+	return nil
+}
+
+// Arrival is the epoch at which a node last joined a group.
+type Layout_Arrival struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	Epoch         uint64                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Layout_Arrival) Reset() {
+	*x = Layout_Arrival{}
+	mi := &file_internal_wire_catalog_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Layout_Arrival) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Layout_Arrival) ProtoMessage() {}
+
+func (x *Layout_Arrival) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_catalog_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Layout_Arrival.ProtoReflect.Descriptor instead.
+func (*Layout_Arrival) Descriptor() ([]byte, []int) {
+	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{0, 1}
+}
+
+func (x *Layout_Arrival) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Layout_Arrival) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+// Move is an attempt to move slots. Once it is decided, owners says which group has them.
+type Layout_Move struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Slots []byte                 `protobuf:"bytes,1,opt,name=slots,proto3" json:"slots,omitempty"`
+	From  uint32                 `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
+	To    uint32                 `protobuf:"varint,3,opt,name=to,proto3" json:"to,omitempty"`
+	Epoch uint64                 `protobuf:"varint,4,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// Tells two leaders that begin the same move apart, so that only one copies.
+	Driver        uint64 `protobuf:"fixed64,5,opt,name=driver,proto3" json:"driver,omitempty"`
+	Decided       bool   `protobuf:"varint,6,opt,name=decided,proto3" json:"decided,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Layout_Move) Reset() {
+	*x = Layout_Move{}
+	mi := &file_internal_wire_catalog_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Layout_Move) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Layout_Move) ProtoMessage() {}
+
+func (x *Layout_Move) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_catalog_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Layout_Move.ProtoReflect.Descriptor instead.
+func (*Layout_Move) Descriptor() ([]byte, []int) {
+	return file_internal_wire_catalog_proto_rawDescGZIP(), []int{0, 2}
+}
+
+func (x *Layout_Move) GetSlots() []byte {
+	if x != nil {
+		return x.Slots
+	}
+	return nil
+}
+
+func (x *Layout_Move) GetFrom() uint32 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Layout_Move) GetTo() uint32 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *Layout_Move) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *Layout_Move) GetDriver() uint64 {
+	if x != nil {
+		return x.Driver
+	}
+	return 0
+}
+
+func (x *Layout_Move) GetDecided() bool {
+	if x != nil {
+		return x.Decided
+	}
+	return false
+}
+
 var File_internal_wire_catalog_proto protoreflect.FileDescriptor
 
 const file_internal_wire_catalog_proto_rawDesc = "" +
 	"\n" +
-	"\x1binternal/wire/catalog.proto\x12\rtagshard.wire\"\xdb\x01\n" +
+	"\x1binternal/wire/catalog.proto\x12\rtagshard.wire\"\xa8\x05\n" +
 	"\x06Layout\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\x06R\acluster\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x12\x1f\n" +
 	"\vstripe_bits\x18\x03 \x01(\rR\n" +
 	"stripeBits\x123\n" +
 	"\x06groups\x18\x04 \x03(\v2\x1b.tagshard.wire.Layout.GroupR\x06groups\x12\x16\n" +
-	"\x06owners\x18\x05 \x03(\rR\x06owners\x1a3\n" +
+	"\x06owners\x18\x05 \x03(\rR\x06owners\x12\x1d\n" +
+	"\n" +
+	"last_group\x18\x06 \x01(\rR\tlastGroup\x12.\n" +
+	"\x04move\x18\a \x01(\v2\x1a.tagshard.wire.Layout.MoveR\x04move\x12\x18\n" +
+	"\adrained\x18\b \x03(\tR\adrained\x12\x18\n" +
+	"\aremoved\x18\t \x03(\tR\aremoved\x1a\xbc\x01\n" +
 	"\x05Group\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x1a\n" +
-	"\breplicas\x18\x02 \x03(\tR\breplicas\"\xac\x03\n" +
+	"\breplicas\x18\x02 \x03(\tR\breplicas\x12\x18\n" +
+	"\aforming\x18\x03 \x01(\bR\aforming\x12\x18\n" +
+	"\ajoining\x18\x04 \x01(\tR\ajoining\x12\x18\n" +
+	"\aleaving\x18\x05 \x01(\tR\aleaving\x129\n" +
+	"\barrivals\x18\x06 \x03(\v2\x1d.tagshard.wire.Layout.ArrivalR\barrivals\x1a3\n" +
+	"\aArrival\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x04R\x05epoch\x1a\x88\x01\n" +
+	"\x04Move\x12\x14\n" +
+	"\x05slots\x18\x01 \x01(\fR\x05slots\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\rR\x04from\x12\x0e\n" +
+	"\x02to\x18\x03 \x01(\rR\x02to\x12\x14\n" +
+	"\x05epoch\x18\x04 \x01(\x04R\x05epoch\x12\x16\n" +
+	"\x06driver\x18\x05 \x01(\x06R\x06driver\x12\x18\n" +
+	"\adecided\x18\x06 \x01(\bR\adecided\"\xac\x03\n" +
 	"\x04Term\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\rR\tnamespace\x12,\n" +
@@ -782,32 +1010,36 @@ func file_internal_wire_catalog_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_wire_catalog_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_internal_wire_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_internal_wire_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_internal_wire_catalog_proto_goTypes = []any{
-	(Term_Kind)(0),       // 0: tagshard.wire.Term.Kind
-	(*Layout)(nil),       // 1: tagshard.wire.Layout
-	(*Term)(nil),         // 2: tagshard.wire.Term
-	(*Spelling)(nil),     // 3: tagshard.wire.Spelling
-	(*Init)(nil),         // 4: tagshard.wire.Init
-	(*FindTerms)(nil),    // 5: tagshard.wire.FindTerms
-	(*CreateTerms)(nil),  // 6: tagshard.wire.CreateTerms
-	(*ListTags)(nil),     // 7: tagshard.wire.ListTags
-	(*TakeOrdinals)(nil), // 8: tagshard.wire.TakeOrdinals
-	(*Layout_Group)(nil), // 9: tagshard.wire.Layout.Group
+	(Term_Kind)(0),         // 0: tagshard.wire.Term.Kind
+	(*Layout)(nil),         // 1: tagshard.wire.Layout
+	(*Term)(nil),           // 2: tagshard.wire.Term
+	(*Spelling)(nil),       // 3: tagshard.wire.Spelling
+	(*Init)(nil),           // 4: tagshard.wire.Init
+	(*FindTerms)(nil),      // 5: tagshard.wire.FindTerms
+	(*CreateTerms)(nil),    // 6: tagshard.wire.CreateTerms
+	(*ListTags)(nil),       // 7: tagshard.wire.ListTags
+	(*TakeOrdinals)(nil),   // 8: tagshard.wire.TakeOrdinals
+	(*Layout_Group)(nil),   // 9: tagshard.wire.Layout.Group
+	(*Layout_Arrival)(nil), // 10: tagshard.wire.Layout.Arrival
+	(*Layout_Move)(nil),    // 11: tagshard.wire.Layout.Move
 }
 var file_internal_wire_catalog_proto_depIdxs = []int32{
-	9, // 0: tagshard.wire.Layout.groups:type_name -> tagshard.wire.Layout.Group
-	0, // 1: tagshard.wire.Term.kind:type_name -> tagshard.wire.Term.Kind
-	3, // 2: tagshard.wire.Term.synonyms:type_name -> tagshard.wire.Spelling
-	1, // 3: tagshard.wire.Init.layout:type_name -> tagshard.wire.Layout
-	2, // 4: tagshard.wire.FindTerms.terms:type_name -> tagshard.wire.Term
-	2, // 5: tagshard.wire.CreateTerms.terms:type_name -> tagshard.wire.Term
-	0, // 6: tagshard.wire.ListTags.kind:type_name -> tagshard.wire.Term.Kind
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	9,  // 0: tagshard.wire.Layout.groups:type_name -> tagshard.wire.Layout.Group
+	11, // 1: tagshard.wire.Layout.move:type_name -> tagshard.wire.Layout.Move
+	0,  // 2: tagshard.wire.Term.kind:type_name -> tagshard.wire.Term.Kind
+	3,  // 3: tagshard.wire.Term.synonyms:type_name -> tagshard.wire.Spelling
+	1,  // 4: tagshard.wire.Init.layout:type_name -> tagshard.wire.Layout
+	2,  // 5: tagshard.wire.FindTerms.terms:type_name -> tagshard.wire.Term
+	2,  // 6: tagshard.wire.CreateTerms.terms:type_name -> tagshard.wire.Term
+	0,  // 7: tagshard.wire.ListTags.kind:type_name -> tagshard.wire.Term.Kind
+	10, // 8: tagshard.wire.Layout.Group.arrivals:type_name -> tagshard.wire.Layout.Arrival
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_catalog_proto_init() }
@@ -821,7 +1053,7 @@ func file_internal_wire_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_catalog_proto_rawDesc), len(file_internal_wire_catalog_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

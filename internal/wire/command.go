@@ -1,8 +1,19 @@
 package wire
 
+import (
+	"time"
+
+	"github.com/tagshard/tagshard/internal/place"
+)
+
 // Propose returns the request that puts command in a group's log.
 func Propose(group uint32, command isCommand_Op) *Request {
 	return &Request{Group: group, Op: &Request_Command{Command: &Command{Op: command}}}
+}
+
+// Rebalance returns the request that starts a job toward a goal.
+func Rebalance(goal *Goal, now time.Time) *Request {
+	return Propose(place.Catalog, &Command_StartRebalance{StartRebalance: &StartRebalance{Goal: goal, NowUnixMs: now.UnixMilli()}})
 }
 
 // DecodeCommands decodes the commands of a log entry, and adds up their size.

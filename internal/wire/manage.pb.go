@@ -96,7 +96,9 @@ const (
 	Job_SWEEP            Job_Kind = 0
 	Job_ERASE_USER       Job_Kind = 1
 	Job_DELETE_NAMESPACE Job_Kind = 2
-	Job_EXPIRE_LINKS     Job_Kind = 10
+	// The catalog's leader does this one itself, beside the others.
+	Job_REBALANCE    Job_Kind = 3
+	Job_EXPIRE_LINKS Job_Kind = 10
 )
 
 // Enum value maps for Job_Kind.
@@ -105,12 +107,14 @@ var (
 		0:  "SWEEP",
 		1:  "ERASE_USER",
 		2:  "DELETE_NAMESPACE",
+		3:  "REBALANCE",
 		10: "EXPIRE_LINKS",
 	}
 	Job_Kind_value = map[string]int32{
 		"SWEEP":            0,
 		"ERASE_USER":       1,
 		"DELETE_NAMESPACE": 2,
+		"REBALANCE":        3,
 		"EXPIRE_LINKS":     10,
 	}
 )
@@ -148,6 +152,7 @@ const (
 	Job_RUNNING   Job_State = 0
 	Job_DONE      Job_State = 1
 	Job_CANCELLED Job_State = 2
+	Job_FAILED    Job_State = 3
 )
 
 // Enum value maps for Job_State.
@@ -156,11 +161,13 @@ var (
 		0: "RUNNING",
 		1: "DONE",
 		2: "CANCELLED",
+		3: "FAILED",
 	}
 	Job_State_value = map[string]int32{
 		"RUNNING":   0,
 		"DONE":      1,
 		"CANCELLED": 2,
+		"FAILED":    3,
 	}
 )
 
@@ -189,6 +196,65 @@ func (x Job_State) Number() protoreflect.EnumNumber {
 // Deprecated: Use Job_State.Descriptor instead.
 func (Job_State) EnumDescriptor() ([]byte, []int) {
 	return file_internal_wire_manage_proto_rawDescGZIP(), []int{3, 1}
+}
+
+type Goal_Action int32
+
+const (
+	Goal_EVEN    Goal_Action = 0
+	Goal_DRAIN   Goal_Action = 1
+	Goal_UNDRAIN Goal_Action = 2
+	Goal_REMOVE  Goal_Action = 3
+	Goal_HEAL    Goal_Action = 4
+	// Begins the group's replica on the node again, from nothing.
+	Goal_REBUILD Goal_Action = 5
+)
+
+// Enum value maps for Goal_Action.
+var (
+	Goal_Action_name = map[int32]string{
+		0: "EVEN",
+		1: "DRAIN",
+		2: "UNDRAIN",
+		3: "REMOVE",
+		4: "HEAL",
+		5: "REBUILD",
+	}
+	Goal_Action_value = map[string]int32{
+		"EVEN":    0,
+		"DRAIN":   1,
+		"UNDRAIN": 2,
+		"REMOVE":  3,
+		"HEAL":    4,
+		"REBUILD": 5,
+	}
+)
+
+func (x Goal_Action) Enum() *Goal_Action {
+	p := new(Goal_Action)
+	*p = x
+	return p
+}
+
+func (x Goal_Action) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Goal_Action) Descriptor() protoreflect.EnumDescriptor {
+	return file_internal_wire_manage_proto_enumTypes[3].Descriptor()
+}
+
+func (Goal_Action) Type() protoreflect.EnumType {
+	return &file_internal_wire_manage_proto_enumTypes[3]
+}
+
+func (x Goal_Action) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Goal_Action.Descriptor instead.
+func (Goal_Action) EnumDescriptor() ([]byte, []int) {
+	return file_internal_wire_manage_proto_rawDescGZIP(), []int{4, 0}
 }
 
 // Manage is a change to what names mean, or the start of a job. The catalog checks
@@ -470,9 +536,10 @@ type Job struct {
 	// Where to go on from, as its kind understands that.
 	Cursor   uint64  `protobuf:"varint,10,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	Progress float64 `protobuf:"fixed64,11,opt,name=progress,proto3" json:"progress,omitempty"`
-	// Why the last attempt stopped. A job is tried until it is done.
+	// Why the last attempt stopped. Only a rebalance is ever given up.
 	Error           string `protobuf:"bytes,12,opt,name=error,proto3" json:"error,omitempty"`
 	CreatedAtUnixMs int64  `protobuf:"varint,13,opt,name=created_at_unix_ms,json=createdAtUnixMs,proto3" json:"created_at_unix_ms,omitempty"`
+	Goal            *Goal  `protobuf:"bytes,14,opt,name=goal,proto3" json:"goal,omitempty"`
 	// As in the Manage that started it.
 	CutoffUnixMs  int64 `protobuf:"varint,40,opt,name=cutoff_unix_ms,json=cutoffUnixMs,proto3" json:"cutoff_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -600,9 +667,147 @@ func (x *Job) GetCreatedAtUnixMs() int64 {
 	return 0
 }
 
+func (x *Job) GetGoal() *Goal {
+	if x != nil {
+		return x.Goal
+	}
+	return nil
+}
+
 func (x *Job) GetCutoffUnixMs() int64 {
 	if x != nil {
 		return x.CutoffUnixMs
+	}
+	return 0
+}
+
+// Goal is what a rebalance should reach. Every one also rebuilds the replicas of dead nodes.
+type Goal struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Action Goal_Action            `protobuf:"varint,1,opt,name=action,proto3,enum=tagshard.wire.Goal_Action" json:"action,omitempty"`
+	// For EVEN. Zero keeps the number.
+	Groups uint32 `protobuf:"varint,2,opt,name=groups,proto3" json:"groups,omitempty"`
+	Node   string `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
+	// For REBUILD: the group, and the layout under which its replica was found damaged.
+	Group         uint32 `protobuf:"varint,4,opt,name=group,proto3" json:"group,omitempty"`
+	Epoch         uint64 `protobuf:"varint,5,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Goal) Reset() {
+	*x = Goal{}
+	mi := &file_internal_wire_manage_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Goal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Goal) ProtoMessage() {}
+
+func (x *Goal) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_manage_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Goal.ProtoReflect.Descriptor instead.
+func (*Goal) Descriptor() ([]byte, []int) {
+	return file_internal_wire_manage_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Goal) GetAction() Goal_Action {
+	if x != nil {
+		return x.Action
+	}
+	return Goal_EVEN
+}
+
+func (x *Goal) GetGroups() uint32 {
+	if x != nil {
+		return x.Groups
+	}
+	return 0
+}
+
+func (x *Goal) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Goal) GetGroup() uint32 {
+	if x != nil {
+		return x.Group
+	}
+	return 0
+}
+
+func (x *Goal) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+type StartRebalance struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Goal          *Goal                  `protobuf:"bytes,1,opt,name=goal,proto3" json:"goal,omitempty"`
+	NowUnixMs     int64                  `protobuf:"varint,2,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StartRebalance) Reset() {
+	*x = StartRebalance{}
+	mi := &file_internal_wire_manage_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StartRebalance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StartRebalance) ProtoMessage() {}
+
+func (x *StartRebalance) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_manage_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StartRebalance.ProtoReflect.Descriptor instead.
+func (*StartRebalance) Descriptor() ([]byte, []int) {
+	return file_internal_wire_manage_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *StartRebalance) GetGoal() *Goal {
+	if x != nil {
+		return x.Goal
+	}
+	return nil
+}
+
+func (x *StartRebalance) GetNowUnixMs() int64 {
+	if x != nil {
+		return x.NowUnixMs
 	}
 	return 0
 }
@@ -621,7 +826,7 @@ type UpdateJob struct {
 
 func (x *UpdateJob) Reset() {
 	*x = UpdateJob{}
-	mi := &file_internal_wire_manage_proto_msgTypes[4]
+	mi := &file_internal_wire_manage_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +838,7 @@ func (x *UpdateJob) String() string {
 func (*UpdateJob) ProtoMessage() {}
 
 func (x *UpdateJob) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_manage_proto_msgTypes[4]
+	mi := &file_internal_wire_manage_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +851,7 @@ func (x *UpdateJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateJob.ProtoReflect.Descriptor instead.
 func (*UpdateJob) Descriptor() ([]byte, []int) {
-	return file_internal_wire_manage_proto_rawDescGZIP(), []int{4}
+	return file_internal_wire_manage_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *UpdateJob) GetId() uint32 {
@@ -694,7 +899,7 @@ type CleanTerms struct {
 
 func (x *CleanTerms) Reset() {
 	*x = CleanTerms{}
-	mi := &file_internal_wire_manage_proto_msgTypes[5]
+	mi := &file_internal_wire_manage_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -706,7 +911,7 @@ func (x *CleanTerms) String() string {
 func (*CleanTerms) ProtoMessage() {}
 
 func (x *CleanTerms) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_manage_proto_msgTypes[5]
+	mi := &file_internal_wire_manage_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -719,7 +924,7 @@ func (x *CleanTerms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CleanTerms.ProtoReflect.Descriptor instead.
 func (*CleanTerms) Descriptor() ([]byte, []int) {
-	return file_internal_wire_manage_proto_rawDescGZIP(), []int{5}
+	return file_internal_wire_manage_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CleanTerms) GetJob() uint32 {
@@ -733,7 +938,7 @@ func (x *CleanTerms) GetJob() uint32 {
 type ReadJobs struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Returns the running jobs instead, oldest first, and waits a while for one.
+	// Returns the running jobs that routers do instead, oldest first, and waits a while for one.
 	AwaitRunning  bool `protobuf:"varint,2,opt,name=await_running,json=awaitRunning,proto3" json:"await_running,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -741,7 +946,7 @@ type ReadJobs struct {
 
 func (x *ReadJobs) Reset() {
 	*x = ReadJobs{}
-	mi := &file_internal_wire_manage_proto_msgTypes[6]
+	mi := &file_internal_wire_manage_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +958,7 @@ func (x *ReadJobs) String() string {
 func (*ReadJobs) ProtoMessage() {}
 
 func (x *ReadJobs) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_manage_proto_msgTypes[6]
+	mi := &file_internal_wire_manage_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -766,7 +971,7 @@ func (x *ReadJobs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadJobs.ProtoReflect.Descriptor instead.
 func (*ReadJobs) Descriptor() ([]byte, []int) {
-	return file_internal_wire_manage_proto_rawDescGZIP(), []int{6}
+	return file_internal_wire_manage_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ReadJobs) GetId() uint32 {
@@ -824,7 +1029,7 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	"\x06holder\x18\x01 \x01(\x06R\x06holder\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x12\n" +
 	"\x04wait\x18\x03 \x01(\bR\x04wait\x12\x18\n" +
-	"\arelease\x18\x04 \x01(\bR\arelease\"\xb9\x04\n" +
+	"\arelease\x18\x04 \x01(\bR\arelease\"\xfd\x04\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12+\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x17.tagshard.wire.Job.KindR\x04kind\x12.\n" +
@@ -839,19 +1044,40 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	" \x01(\x04R\x06cursor\x12\x1a\n" +
 	"\bprogress\x18\v \x01(\x01R\bprogress\x12\x14\n" +
 	"\x05error\x18\f \x01(\tR\x05error\x12+\n" +
-	"\x12created_at_unix_ms\x18\r \x01(\x03R\x0fcreatedAtUnixMs\x12$\n" +
-	"\x0ecutoff_unix_ms\x18( \x01(\x03R\fcutoffUnixMs\"I\n" +
+	"\x12created_at_unix_ms\x18\r \x01(\x03R\x0fcreatedAtUnixMs\x12'\n" +
+	"\x04goal\x18\x0e \x01(\v2\x13.tagshard.wire.GoalR\x04goal\x12$\n" +
+	"\x0ecutoff_unix_ms\x18( \x01(\x03R\fcutoffUnixMs\"X\n" +
 	"\x04Kind\x12\t\n" +
 	"\x05SWEEP\x10\x00\x12\x0e\n" +
 	"\n" +
 	"ERASE_USER\x10\x01\x12\x14\n" +
-	"\x10DELETE_NAMESPACE\x10\x02\x12\x10\n" +
+	"\x10DELETE_NAMESPACE\x10\x02\x12\r\n" +
+	"\tREBALANCE\x10\x03\x12\x10\n" +
 	"\fEXPIRE_LINKS\x10\n" +
-	"\"-\n" +
+	"\"9\n" +
 	"\x05State\x12\v\n" +
 	"\aRUNNING\x10\x00\x12\b\n" +
 	"\x04DONE\x10\x01\x12\r\n" +
-	"\tCANCELLED\x10\x02\"\x95\x01\n" +
+	"\tCANCELLED\x10\x02\x12\n" +
+	"\n" +
+	"\x06FAILED\x10\x03\"\xe1\x01\n" +
+	"\x04Goal\x122\n" +
+	"\x06action\x18\x01 \x01(\x0e2\x1a.tagshard.wire.Goal.ActionR\x06action\x12\x16\n" +
+	"\x06groups\x18\x02 \x01(\rR\x06groups\x12\x12\n" +
+	"\x04node\x18\x03 \x01(\tR\x04node\x12\x14\n" +
+	"\x05group\x18\x04 \x01(\rR\x05group\x12\x14\n" +
+	"\x05epoch\x18\x05 \x01(\x04R\x05epoch\"M\n" +
+	"\x06Action\x12\b\n" +
+	"\x04EVEN\x10\x00\x12\t\n" +
+	"\x05DRAIN\x10\x01\x12\v\n" +
+	"\aUNDRAIN\x10\x02\x12\n" +
+	"\n" +
+	"\x06REMOVE\x10\x03\x12\b\n" +
+	"\x04HEAL\x10\x04\x12\v\n" +
+	"\aREBUILD\x10\x05\"Y\n" +
+	"\x0eStartRebalance\x12'\n" +
+	"\x04goal\x18\x01 \x01(\v2\x13.tagshard.wire.GoalR\x04goal\x12\x1e\n" +
+	"\vnow_unix_ms\x18\x02 \x01(\x03R\tnowUnixMs\"\x95\x01\n" +
 	"\tUpdateJob\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12.\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x18.tagshard.wire.Job.StateR\x05state\x12\x16\n" +
@@ -877,34 +1103,40 @@ func file_internal_wire_manage_proto_rawDescGZIP() []byte {
 	return file_internal_wire_manage_proto_rawDescData
 }
 
-var file_internal_wire_manage_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_internal_wire_manage_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_internal_wire_manage_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_internal_wire_manage_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_internal_wire_manage_proto_goTypes = []any{
-	(Manage_Action)(0), // 0: tagshard.wire.Manage.Action
-	(Job_Kind)(0),      // 1: tagshard.wire.Job.Kind
-	(Job_State)(0),     // 2: tagshard.wire.Job.State
-	(*Manage)(nil),     // 3: tagshard.wire.Manage
-	(*Change)(nil),     // 4: tagshard.wire.Change
-	(*Poll)(nil),       // 5: tagshard.wire.Poll
-	(*Job)(nil),        // 6: tagshard.wire.Job
-	(*UpdateJob)(nil),  // 7: tagshard.wire.UpdateJob
-	(*CleanTerms)(nil), // 8: tagshard.wire.CleanTerms
-	(*ReadJobs)(nil),   // 9: tagshard.wire.ReadJobs
-	(*Spelling)(nil),   // 10: tagshard.wire.Spelling
-	(*Term)(nil),       // 11: tagshard.wire.Term
+	(Manage_Action)(0),     // 0: tagshard.wire.Manage.Action
+	(Job_Kind)(0),          // 1: tagshard.wire.Job.Kind
+	(Job_State)(0),         // 2: tagshard.wire.Job.State
+	(Goal_Action)(0),       // 3: tagshard.wire.Goal.Action
+	(*Manage)(nil),         // 4: tagshard.wire.Manage
+	(*Change)(nil),         // 5: tagshard.wire.Change
+	(*Poll)(nil),           // 6: tagshard.wire.Poll
+	(*Job)(nil),            // 7: tagshard.wire.Job
+	(*Goal)(nil),           // 8: tagshard.wire.Goal
+	(*StartRebalance)(nil), // 9: tagshard.wire.StartRebalance
+	(*UpdateJob)(nil),      // 10: tagshard.wire.UpdateJob
+	(*CleanTerms)(nil),     // 11: tagshard.wire.CleanTerms
+	(*ReadJobs)(nil),       // 12: tagshard.wire.ReadJobs
+	(*Spelling)(nil),       // 13: tagshard.wire.Spelling
+	(*Term)(nil),           // 14: tagshard.wire.Term
 }
 var file_internal_wire_manage_proto_depIdxs = []int32{
 	0,  // 0: tagshard.wire.Manage.action:type_name -> tagshard.wire.Manage.Action
-	10, // 1: tagshard.wire.Manage.name:type_name -> tagshard.wire.Spelling
-	11, // 2: tagshard.wire.Change.terms:type_name -> tagshard.wire.Term
+	13, // 1: tagshard.wire.Manage.name:type_name -> tagshard.wire.Spelling
+	14, // 2: tagshard.wire.Change.terms:type_name -> tagshard.wire.Term
 	1,  // 3: tagshard.wire.Job.kind:type_name -> tagshard.wire.Job.Kind
 	2,  // 4: tagshard.wire.Job.state:type_name -> tagshard.wire.Job.State
-	2,  // 5: tagshard.wire.UpdateJob.state:type_name -> tagshard.wire.Job.State
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	8,  // 5: tagshard.wire.Job.goal:type_name -> tagshard.wire.Goal
+	3,  // 6: tagshard.wire.Goal.action:type_name -> tagshard.wire.Goal.Action
+	8,  // 7: tagshard.wire.StartRebalance.goal:type_name -> tagshard.wire.Goal
+	2,  // 8: tagshard.wire.UpdateJob.state:type_name -> tagshard.wire.Job.State
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_manage_proto_init() }
@@ -918,8 +1150,8 @@ func file_internal_wire_manage_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_manage_proto_rawDesc), len(file_internal_wire_manage_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   7,
+			NumEnums:      4,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

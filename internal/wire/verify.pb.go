@@ -655,7 +655,9 @@ type Inspection struct {
 	// Absent on a survey's last page.
 	Next *Survey_Cursor `protobuf:"bytes,5,opt,name=next,proto3" json:"next,omitempty"`
 	// By the name of the rows that each covers.
-	Checksums     map[string]uint64 `protobuf:"bytes,6,rep,name=checksums,proto3" json:"checksums,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	Checksums map[string]uint64 `protobuf:"bytes,6,rep,name=checksums,proto3" json:"checksums,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	// The terms whose homes list nothing, since they are split.
+	SplitTerms    []uint32 `protobuf:"varint,7,rep,packed,name=split_terms,json=splitTerms,proto3" json:"split_terms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -732,6 +734,120 @@ func (x *Inspection) GetChecksums() map[string]uint64 {
 	return nil
 }
 
+func (x *Inspection) GetSplitTerms() []uint32 {
+	if x != nil {
+		return x.SplitTerms
+	}
+	return nil
+}
+
+// Resend queues the cards of items again. It needs only their namespaces and ids.
+type Resend struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Items         []*Summary             `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Resend) Reset() {
+	*x = Resend{}
+	mi := &file_internal_wire_verify_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resend) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resend) ProtoMessage() {}
+
+func (x *Resend) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_verify_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resend.ProtoReflect.Descriptor instead.
+func (*Resend) Descriptor() ([]byte, []int) {
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Resend) GetItems() []*Summary {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+// Mend builds a stripe's postings again from its cards.
+type Mend struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	Stripe    uint32                 `protobuf:"varint,2,opt,name=stripe,proto3" json:"stripe,omitempty"`
+	// Cards to drop first, by ordinal, if they still have these checksums.
+	Strays        []*Summary `protobuf:"bytes,3,rep,name=strays,proto3" json:"strays,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Mend) Reset() {
+	*x = Mend{}
+	mi := &file_internal_wire_verify_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Mend) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Mend) ProtoMessage() {}
+
+func (x *Mend) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_verify_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Mend.ProtoReflect.Descriptor instead.
+func (*Mend) Descriptor() ([]byte, []int) {
+	return file_internal_wire_verify_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Mend) GetNamespace() uint32 {
+	if x != nil {
+		return x.Namespace
+	}
+	return 0
+}
+
+func (x *Mend) GetStripe() uint32 {
+	if x != nil {
+		return x.Stripe
+	}
+	return 0
+}
+
+func (x *Mend) GetStrays() []*Summary {
+	if x != nil {
+		return x.Strays
+	}
+	return nil
+}
+
 type Inspect_Summaries struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Summaries     []*Summary             `protobuf:"bytes,1,rep,name=summaries,proto3" json:"summaries,omitempty"`
@@ -741,7 +857,7 @@ type Inspect_Summaries struct {
 
 func (x *Inspect_Summaries) Reset() {
 	*x = Inspect_Summaries{}
-	mi := &file_internal_wire_verify_proto_msgTypes[7]
+	mi := &file_internal_wire_verify_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +869,7 @@ func (x *Inspect_Summaries) String() string {
 func (*Inspect_Summaries) ProtoMessage() {}
 
 func (x *Inspect_Summaries) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_verify_proto_msgTypes[7]
+	mi := &file_internal_wire_verify_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -785,7 +901,7 @@ type Inspect_Listings struct {
 
 func (x *Inspect_Listings) Reset() {
 	*x = Inspect_Listings{}
-	mi := &file_internal_wire_verify_proto_msgTypes[8]
+	mi := &file_internal_wire_verify_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -797,7 +913,7 @@ func (x *Inspect_Listings) String() string {
 func (*Inspect_Listings) ProtoMessage() {}
 
 func (x *Inspect_Listings) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_verify_proto_msgTypes[8]
+	mi := &file_internal_wire_verify_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -831,7 +947,7 @@ type Inspect_Checksums struct {
 
 func (x *Inspect_Checksums) Reset() {
 	*x = Inspect_Checksums{}
-	mi := &file_internal_wire_verify_proto_msgTypes[9]
+	mi := &file_internal_wire_verify_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -843,7 +959,7 @@ func (x *Inspect_Checksums) String() string {
 func (*Inspect_Checksums) ProtoMessage() {}
 
 func (x *Inspect_Checksums) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_verify_proto_msgTypes[9]
+	mi := &file_internal_wire_verify_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +1001,7 @@ type Survey_Cursor struct {
 
 func (x *Survey_Cursor) Reset() {
 	*x = Survey_Cursor{}
-	mi := &file_internal_wire_verify_proto_msgTypes[10]
+	mi := &file_internal_wire_verify_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -897,7 +1013,7 @@ func (x *Survey_Cursor) String() string {
 func (*Survey_Cursor) ProtoMessage() {}
 
 func (x *Survey_Cursor) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_verify_proto_msgTypes[10]
+	mi := &file_internal_wire_verify_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1114,7 @@ const file_internal_wire_verify_proto_rawDesc = "" +
 	"\n" +
 	"MISCOUNTED\x10\x01\x12\x13\n" +
 	"\x0fPOSTING_MISSING\x10\x02\x12\x11\n" +
-	"\rPOSTING_EXTRA\x10\x03\"\xfd\x02\n" +
+	"\rPOSTING_EXTRA\x10\x03\"\x9e\x03\n" +
 	"\n" +
 	"Inspection\x124\n" +
 	"\tsummaries\x18\x01 \x03(\v2\x16.tagshard.wire.SummaryR\tsummaries\x122\n" +
@@ -1007,10 +1123,18 @@ const file_internal_wire_verify_proto_rawDesc = "" +
 	"\vfault_count\x18\x04 \x01(\x04R\n" +
 	"faultCount\x120\n" +
 	"\x04next\x18\x05 \x01(\v2\x1c.tagshard.wire.Survey.CursorR\x04next\x12F\n" +
-	"\tchecksums\x18\x06 \x03(\v2(.tagshard.wire.Inspection.ChecksumsEntryR\tchecksums\x1a<\n" +
+	"\tchecksums\x18\x06 \x03(\v2(.tagshard.wire.Inspection.ChecksumsEntryR\tchecksums\x12\x1f\n" +
+	"\vsplit_terms\x18\a \x03(\rR\n" +
+	"splitTerms\x1a<\n" +
 	"\x0eChecksumsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01B,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
+	"\x05value\x18\x02 \x01(\x06R\x05value:\x028\x01\"6\n" +
+	"\x06Resend\x12,\n" +
+	"\x05items\x18\x01 \x03(\v2\x16.tagshard.wire.SummaryR\x05items\"l\n" +
+	"\x04Mend\x12\x1c\n" +
+	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x16\n" +
+	"\x06stripe\x18\x02 \x01(\rR\x06stripe\x12.\n" +
+	"\x06strays\x18\x03 \x03(\v2\x16.tagshard.wire.SummaryR\x06straysB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
 
 var (
 	file_internal_wire_verify_proto_rawDescOnce sync.Once
@@ -1025,7 +1149,7 @@ func file_internal_wire_verify_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_wire_verify_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_internal_wire_verify_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_internal_wire_verify_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_internal_wire_verify_proto_goTypes = []any{
 	(Survey_Subject)(0),       // 0: tagshard.wire.Survey.Subject
 	(Fault_Kind)(0),           // 1: tagshard.wire.Fault.Kind
@@ -1036,35 +1160,39 @@ var file_internal_wire_verify_proto_goTypes = []any{
 	(*Listing)(nil),           // 6: tagshard.wire.Listing
 	(*Fault)(nil),             // 7: tagshard.wire.Fault
 	(*Inspection)(nil),        // 8: tagshard.wire.Inspection
-	(*Inspect_Summaries)(nil), // 9: tagshard.wire.Inspect.Summaries
-	(*Inspect_Listings)(nil),  // 10: tagshard.wire.Inspect.Listings
-	(*Inspect_Checksums)(nil), // 11: tagshard.wire.Inspect.Checksums
-	(*Survey_Cursor)(nil),     // 12: tagshard.wire.Survey.Cursor
-	nil,                       // 13: tagshard.wire.Inspection.ChecksumsEntry
+	(*Resend)(nil),            // 9: tagshard.wire.Resend
+	(*Mend)(nil),              // 10: tagshard.wire.Mend
+	(*Inspect_Summaries)(nil), // 11: tagshard.wire.Inspect.Summaries
+	(*Inspect_Listings)(nil),  // 12: tagshard.wire.Inspect.Listings
+	(*Inspect_Checksums)(nil), // 13: tagshard.wire.Inspect.Checksums
+	(*Survey_Cursor)(nil),     // 14: tagshard.wire.Survey.Cursor
+	nil,                       // 15: tagshard.wire.Inspection.ChecksumsEntry
 }
 var file_internal_wire_verify_proto_depIdxs = []int32{
-	11, // 0: tagshard.wire.Inspect.checksums:type_name -> tagshard.wire.Inspect.Checksums
+	13, // 0: tagshard.wire.Inspect.checksums:type_name -> tagshard.wire.Inspect.Checksums
 	4,  // 1: tagshard.wire.Inspect.survey:type_name -> tagshard.wire.Survey
-	9,  // 2: tagshard.wire.Inspect.find_records:type_name -> tagshard.wire.Inspect.Summaries
-	9,  // 3: tagshard.wire.Inspect.find_cards:type_name -> tagshard.wire.Inspect.Summaries
-	10, // 4: tagshard.wire.Inspect.probe_postings:type_name -> tagshard.wire.Inspect.Listings
-	10, // 5: tagshard.wire.Inspect.probe_homes:type_name -> tagshard.wire.Inspect.Listings
+	11, // 2: tagshard.wire.Inspect.find_records:type_name -> tagshard.wire.Inspect.Summaries
+	11, // 3: tagshard.wire.Inspect.find_cards:type_name -> tagshard.wire.Inspect.Summaries
+	12, // 4: tagshard.wire.Inspect.probe_postings:type_name -> tagshard.wire.Inspect.Listings
+	12, // 5: tagshard.wire.Inspect.probe_homes:type_name -> tagshard.wire.Inspect.Listings
 	0,  // 6: tagshard.wire.Survey.subject:type_name -> tagshard.wire.Survey.Subject
-	12, // 7: tagshard.wire.Survey.from:type_name -> tagshard.wire.Survey.Cursor
+	14, // 7: tagshard.wire.Survey.from:type_name -> tagshard.wire.Survey.Cursor
 	1,  // 8: tagshard.wire.Fault.kind:type_name -> tagshard.wire.Fault.Kind
 	5,  // 9: tagshard.wire.Fault.item:type_name -> tagshard.wire.Summary
 	5,  // 10: tagshard.wire.Inspection.summaries:type_name -> tagshard.wire.Summary
 	6,  // 11: tagshard.wire.Inspection.listings:type_name -> tagshard.wire.Listing
 	7,  // 12: tagshard.wire.Inspection.faults:type_name -> tagshard.wire.Fault
-	12, // 13: tagshard.wire.Inspection.next:type_name -> tagshard.wire.Survey.Cursor
-	13, // 14: tagshard.wire.Inspection.checksums:type_name -> tagshard.wire.Inspection.ChecksumsEntry
-	5,  // 15: tagshard.wire.Inspect.Summaries.summaries:type_name -> tagshard.wire.Summary
-	6,  // 16: tagshard.wire.Inspect.Listings.listings:type_name -> tagshard.wire.Listing
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	14, // 13: tagshard.wire.Inspection.next:type_name -> tagshard.wire.Survey.Cursor
+	15, // 14: tagshard.wire.Inspection.checksums:type_name -> tagshard.wire.Inspection.ChecksumsEntry
+	5,  // 15: tagshard.wire.Resend.items:type_name -> tagshard.wire.Summary
+	5,  // 16: tagshard.wire.Mend.strays:type_name -> tagshard.wire.Summary
+	5,  // 17: tagshard.wire.Inspect.Summaries.summaries:type_name -> tagshard.wire.Summary
+	6,  // 18: tagshard.wire.Inspect.Listings.listings:type_name -> tagshard.wire.Listing
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_verify_proto_init() }
@@ -1087,7 +1215,7 @@ func file_internal_wire_verify_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_verify_proto_rawDesc), len(file_internal_wire_verify_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

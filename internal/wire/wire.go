@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/tagshard/tagshard/internal/place"
 )
 
 const (
@@ -41,30 +39,6 @@ func RefusalOf(err error) *Refusal {
 		return refusal
 	}
 	return &Refusal{Reason: Refusal_REJECTED, Detail: err.Error()}
-}
-
-// ShardGroups returns every group but the catalog.
-func (l *Layout) ShardGroups() []*Layout_Group { return l.Groups[1:] }
-
-// Replicas returns the replicas of a group, or nil if there is no such group.
-func (l *Layout) Replicas(group uint32) []string {
-	for _, candidate := range l.GetGroups() {
-		if candidate.Id == group {
-			return candidate.Replicas
-		}
-	}
-	return nil
-}
-
-// SlotsOf returns the slots that a group owns.
-func (l *Layout) SlotsOf(group uint32) place.Set {
-	var slots place.Set
-	for slot, owner := range l.Owners {
-		if owner == group {
-			slots.Add(place.Slot(slot))
-		}
-	}
-	return slots
 }
 
 // AnyReplicaMayAnswer reports whether the request reads the index, and so needs no leader.

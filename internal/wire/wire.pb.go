@@ -86,7 +86,7 @@ func (x Refusal_Reason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Refusal_Reason.Descriptor instead.
 func (Refusal_Reason) EnumDescriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{5, 0}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{6, 0}
 }
 
 // Command is what a Raft log holds, so it is part of the stored format.
@@ -101,6 +101,11 @@ type Command struct {
 	//	*Command_Adopt
 	//	*Command_Freeze
 	//	*Command_Fence
+	//	*Command_Step
+	//	*Command_Install
+	//	*Command_Reshape
+	//	*Command_Resend
+	//	*Command_Mend
 	//	*Command_Transact
 	//	*Command_RestoreSlot
 	//	*Command_Init
@@ -110,6 +115,8 @@ type Command struct {
 	//	*Command_Manage
 	//	*Command_UpdateJob
 	//	*Command_CleanTerms
+	//	*Command_ChangeLayout
+	//	*Command_StartRebalance
 	//	*Command_RestoreCatalog
 	Op            isCommand_Op `protobuf_oneof:"op"`
 	unknownFields protoimpl.UnknownFields
@@ -216,6 +223,51 @@ func (x *Command) GetFence() *Fence {
 	return nil
 }
 
+func (x *Command) GetStep() *Step {
+	if x != nil {
+		if x, ok := x.Op.(*Command_Step); ok {
+			return x.Step
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetInstall() *Install {
+	if x != nil {
+		if x, ok := x.Op.(*Command_Install); ok {
+			return x.Install
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetReshape() *Reshape {
+	if x != nil {
+		if x, ok := x.Op.(*Command_Reshape); ok {
+			return x.Reshape
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetResend() *Resend {
+	if x != nil {
+		if x, ok := x.Op.(*Command_Resend); ok {
+			return x.Resend
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetMend() *Mend {
+	if x != nil {
+		if x, ok := x.Op.(*Command_Mend); ok {
+			return x.Mend
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetTransact() *Transact {
 	if x != nil {
 		if x, ok := x.Op.(*Command_Transact); ok {
@@ -297,6 +349,24 @@ func (x *Command) GetCleanTerms() *CleanTerms {
 	return nil
 }
 
+func (x *Command) GetChangeLayout() *Layout {
+	if x != nil {
+		if x, ok := x.Op.(*Command_ChangeLayout); ok {
+			return x.ChangeLayout
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetStartRebalance() *StartRebalance {
+	if x != nil {
+		if x, ok := x.Op.(*Command_StartRebalance); ok {
+			return x.StartRebalance
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetRestoreCatalog() *RestoreCatalog {
 	if x != nil {
 		if x, ok := x.Op.(*Command_RestoreCatalog); ok {
@@ -338,6 +408,26 @@ type Command_Fence struct {
 	Fence *Fence `protobuf:"bytes,7,opt,name=fence,proto3,oneof"`
 }
 
+type Command_Step struct {
+	Step *Step `protobuf:"bytes,8,opt,name=step,proto3,oneof"`
+}
+
+type Command_Install struct {
+	Install *Install `protobuf:"bytes,9,opt,name=install,proto3,oneof"`
+}
+
+type Command_Reshape struct {
+	Reshape *Reshape `protobuf:"bytes,20,opt,name=reshape,proto3,oneof"`
+}
+
+type Command_Resend struct {
+	Resend *Resend `protobuf:"bytes,21,opt,name=resend,proto3,oneof"`
+}
+
+type Command_Mend struct {
+	Mend *Mend `protobuf:"bytes,22,opt,name=mend,proto3,oneof"`
+}
+
 type Command_Transact struct {
 	Transact *Transact `protobuf:"bytes,40,opt,name=transact,proto3,oneof"`
 }
@@ -374,6 +464,15 @@ type Command_CleanTerms struct {
 	CleanTerms *CleanTerms `protobuf:"bytes,16,opt,name=clean_terms,json=cleanTerms,proto3,oneof"`
 }
 
+type Command_ChangeLayout struct {
+	// Stores the layout, if it follows the present one.
+	ChangeLayout *Layout `protobuf:"bytes,17,opt,name=change_layout,json=changeLayout,proto3,oneof"`
+}
+
+type Command_StartRebalance struct {
+	StartRebalance *StartRebalance `protobuf:"bytes,18,opt,name=start_rebalance,json=startRebalance,proto3,oneof"`
+}
+
 type Command_RestoreCatalog struct {
 	RestoreCatalog *RestoreCatalog `protobuf:"bytes,51,opt,name=restore_catalog,json=restoreCatalog,proto3,oneof"`
 }
@@ -392,6 +491,16 @@ func (*Command_Freeze) isCommand_Op() {}
 
 func (*Command_Fence) isCommand_Op() {}
 
+func (*Command_Step) isCommand_Op() {}
+
+func (*Command_Install) isCommand_Op() {}
+
+func (*Command_Reshape) isCommand_Op() {}
+
+func (*Command_Resend) isCommand_Op() {}
+
+func (*Command_Mend) isCommand_Op() {}
+
 func (*Command_Transact) isCommand_Op() {}
 
 func (*Command_RestoreSlot) isCommand_Op() {}
@@ -409,6 +518,10 @@ func (*Command_Manage) isCommand_Op() {}
 func (*Command_UpdateJob) isCommand_Op() {}
 
 func (*Command_CleanTerms) isCommand_Op() {}
+
+func (*Command_ChangeLayout) isCommand_Op() {}
+
+func (*Command_StartRebalance) isCommand_Op() {}
 
 func (*Command_RestoreCatalog) isCommand_Op() {}
 
@@ -448,11 +561,56 @@ func (*Empty) Descriptor() ([]byte, []int) {
 	return file_internal_wire_wire_proto_rawDescGZIP(), []int{1}
 }
 
+// Barrier answers with a log index that covers every write before it, if the group owns the slots.
+type Barrier struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Slots         []byte                 `protobuf:"bytes,1,opt,name=slots,proto3" json:"slots,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Barrier) Reset() {
+	*x = Barrier{}
+	mi := &file_internal_wire_wire_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Barrier) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Barrier) ProtoMessage() {}
+
+func (x *Barrier) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_wire_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Barrier.ProtoReflect.Descriptor instead.
+func (*Barrier) Descriptor() ([]byte, []int) {
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Barrier) GetSlots() []byte {
+	if x != nil {
+		return x.Slots
+	}
+	return nil
+}
+
 // Request asks one replica of a group to do something.
 type Request struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Group uint32                 `protobuf:"varint,1,opt,name=group,proto3" json:"group,omitempty"`
-	// Any replica that has applied this index may answer a read of the index.
+	// Any replica that has applied this index, unless it is zero, may answer a read of the index.
 	// Every other request is the leader's, and its reads wait for a barrier.
 	MinIndex uint64 `protobuf:"varint,2,opt,name=min_index,json=minIndex,proto3" json:"min_index,omitempty"`
 	// Types that are valid to be assigned to Op:
@@ -475,6 +633,12 @@ type Request struct {
 	//	*Request_Tally
 	//	*Request_Suggest
 	//	*Request_Complete
+	//	*Request_ReadSlots
+	//	*Request_ListLeftovers
+	//	*Request_MeasureSlots
+	//	*Request_Reconcile
+	//	*Request_ReadHeat
+	//	*Request_ReadPostings
 	//	*Request_ReadEntries
 	//	*Request_ListEntries
 	//	*Request_ReadBackup
@@ -489,7 +653,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_internal_wire_wire_proto_msgTypes[2]
+	mi := &file_internal_wire_wire_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -501,7 +665,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[2]
+	mi := &file_internal_wire_wire_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -514,7 +678,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{2}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Request) GetGroup() uint32 {
@@ -574,7 +738,7 @@ func (x *Request) GetFlush() *Flush {
 	return nil
 }
 
-func (x *Request) GetBarrier() *Empty {
+func (x *Request) GetBarrier() *Barrier {
 	if x != nil {
 		if x, ok := x.Op.(*Request_Barrier); ok {
 			return x.Barrier
@@ -700,6 +864,60 @@ func (x *Request) GetComplete() *Complete {
 	return nil
 }
 
+func (x *Request) GetReadSlots() *ReadSlots {
+	if x != nil {
+		if x, ok := x.Op.(*Request_ReadSlots); ok {
+			return x.ReadSlots
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetListLeftovers() *ListLeftovers {
+	if x != nil {
+		if x, ok := x.Op.(*Request_ListLeftovers); ok {
+			return x.ListLeftovers
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetMeasureSlots() []byte {
+	if x != nil {
+		if x, ok := x.Op.(*Request_MeasureSlots); ok {
+			return x.MeasureSlots
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetReconcile() *Reconcile {
+	if x != nil {
+		if x, ok := x.Op.(*Request_Reconcile); ok {
+			return x.Reconcile
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetReadHeat() *ReadHeat {
+	if x != nil {
+		if x, ok := x.Op.(*Request_ReadHeat); ok {
+			return x.ReadHeat
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetReadPostings() *ReadPostings {
+	if x != nil {
+		if x, ok := x.Op.(*Request_ReadPostings); ok {
+			return x.ReadPostings
+		}
+	}
+	return nil
+}
+
 func (x *Request) GetReadEntries() *ReadEntries {
 	if x != nil {
 		if x, ok := x.Op.(*Request_ReadEntries); ok {
@@ -785,7 +1003,7 @@ type Request_Flush struct {
 }
 
 type Request_Barrier struct {
-	Barrier *Empty `protobuf:"bytes,7,opt,name=barrier,proto3,oneof"`
+	Barrier *Barrier `protobuf:"bytes,7,opt,name=barrier,proto3,oneof"`
 }
 
 type Request_ReadHomes struct {
@@ -841,6 +1059,31 @@ type Request_Complete struct {
 	Complete *Complete `protobuf:"bytes,33,opt,name=complete,proto3,oneof"`
 }
 
+type Request_ReadSlots struct {
+	ReadSlots *ReadSlots `protobuf:"bytes,34,opt,name=read_slots,json=readSlots,proto3,oneof"`
+}
+
+type Request_ListLeftovers struct {
+	ListLeftovers *ListLeftovers `protobuf:"bytes,35,opt,name=list_leftovers,json=listLeftovers,proto3,oneof"`
+}
+
+type Request_MeasureSlots struct {
+	// Answered with each slot's bytes, indexed by slot.
+	MeasureSlots []byte `protobuf:"bytes,36,opt,name=measure_slots,json=measureSlots,proto3,oneof"`
+}
+
+type Request_Reconcile struct {
+	Reconcile *Reconcile `protobuf:"bytes,37,opt,name=reconcile,proto3,oneof"`
+}
+
+type Request_ReadHeat struct {
+	ReadHeat *ReadHeat `protobuf:"bytes,38,opt,name=read_heat,json=readHeat,proto3,oneof"`
+}
+
+type Request_ReadPostings struct {
+	ReadPostings *ReadPostings `protobuf:"bytes,39,opt,name=read_postings,json=readPostings,proto3,oneof"`
+}
+
 type Request_ReadEntries struct {
 	ReadEntries *ReadEntries `protobuf:"bytes,40,opt,name=read_entries,json=readEntries,proto3,oneof"`
 }
@@ -863,7 +1106,7 @@ type Request_Inspect struct {
 }
 
 type Request_Found struct {
-	// Makes this the node's layout if it has none, and answers with the one that it has.
+	// Offers the node a layout, and answers with the one that it has stored.
 	Found *Layout `protobuf:"bytes,21,opt,name=found,proto3,oneof"`
 }
 
@@ -907,6 +1150,18 @@ func (*Request_Suggest) isRequest_Op() {}
 
 func (*Request_Complete) isRequest_Op() {}
 
+func (*Request_ReadSlots) isRequest_Op() {}
+
+func (*Request_ListLeftovers) isRequest_Op() {}
+
+func (*Request_MeasureSlots) isRequest_Op() {}
+
+func (*Request_Reconcile) isRequest_Op() {}
+
+func (*Request_ReadHeat) isRequest_Op() {}
+
+func (*Request_ReadPostings) isRequest_Op() {}
+
 func (*Request_ReadEntries) isRequest_Op() {}
 
 func (*Request_ListEntries) isRequest_Op() {}
@@ -946,12 +1201,15 @@ type Reply struct {
 	Changes []*Change `protobuf:"bytes,13,rep,name=changes,proto3" json:"changes,omitempty"`
 	Jobs    []*Job    `protobuf:"bytes,14,rep,name=jobs,proto3" json:"jobs,omitempty"`
 	// Why the catalog refused what a user asked for.
-	Problem     *api.Problem `protobuf:"bytes,15,opt,name=problem,proto3" json:"problem,omitempty"`
-	Tallies     *Tallies     `protobuf:"bytes,16,opt,name=tallies,proto3" json:"tallies,omitempty"`
-	Suggestions *Suggestions `protobuf:"bytes,17,opt,name=suggestions,proto3" json:"suggestions,omitempty"`
-	Completions *Completions `protobuf:"bytes,18,opt,name=completions,proto3" json:"completions,omitempty"`
-	Entries     *Entries     `protobuf:"bytes,40,opt,name=entries,proto3" json:"entries,omitempty"`
-	BackupPage  *BackupPage  `protobuf:"bytes,50,opt,name=backup_page,json=backupPage,proto3" json:"backup_page,omitempty"`
+	Problem     *api.Problem       `protobuf:"bytes,15,opt,name=problem,proto3" json:"problem,omitempty"`
+	Tallies     *Tallies           `protobuf:"bytes,16,opt,name=tallies,proto3" json:"tallies,omitempty"`
+	Suggestions *Suggestions       `protobuf:"bytes,17,opt,name=suggestions,proto3" json:"suggestions,omitempty"`
+	Completions *Completions       `protobuf:"bytes,18,opt,name=completions,proto3" json:"completions,omitempty"`
+	SlotRows    *SlotRows          `protobuf:"bytes,19,opt,name=slot_rows,json=slotRows,proto3" json:"slot_rows,omitempty"`
+	Progress    Reconcile_Progress `protobuf:"varint,20,opt,name=progress,proto3,enum=tagshard.wire.Reconcile_Progress" json:"progress,omitempty"`
+	Heats       []*Heat            `protobuf:"bytes,21,rep,name=heats,proto3" json:"heats,omitempty"`
+	Entries     *Entries           `protobuf:"bytes,40,opt,name=entries,proto3" json:"entries,omitempty"`
+	BackupPage  *BackupPage        `protobuf:"bytes,50,opt,name=backup_page,json=backupPage,proto3" json:"backup_page,omitempty"`
 	// With the answer to a poll, too.
 	Restoration   *Restoration `protobuf:"bytes,51,opt,name=restoration,proto3" json:"restoration,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -960,7 +1218,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_internal_wire_wire_proto_msgTypes[3]
+	mi := &file_internal_wire_wire_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -972,7 +1230,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[3]
+	mi := &file_internal_wire_wire_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -985,7 +1243,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{3}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Reply) GetEdits() []*EditResult {
@@ -1114,6 +1372,27 @@ func (x *Reply) GetCompletions() *Completions {
 	return nil
 }
 
+func (x *Reply) GetSlotRows() *SlotRows {
+	if x != nil {
+		return x.SlotRows
+	}
+	return nil
+}
+
+func (x *Reply) GetProgress() Reconcile_Progress {
+	if x != nil {
+		return x.Progress
+	}
+	return Reconcile_SETTLED
+}
+
+func (x *Reply) GetHeats() []*Heat {
+	if x != nil {
+		return x.Heats
+	}
+	return nil
+}
+
 func (x *Reply) GetEntries() *Entries {
 	if x != nil {
 		return x.Entries
@@ -1148,7 +1427,7 @@ type Leadership struct {
 
 func (x *Leadership) Reset() {
 	*x = Leadership{}
-	mi := &file_internal_wire_wire_proto_msgTypes[4]
+	mi := &file_internal_wire_wire_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1160,7 +1439,7 @@ func (x *Leadership) String() string {
 func (*Leadership) ProtoMessage() {}
 
 func (x *Leadership) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[4]
+	mi := &file_internal_wire_wire_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1173,7 +1452,7 @@ func (x *Leadership) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leadership.ProtoReflect.Descriptor instead.
 func (*Leadership) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{4}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Leadership) GetGroup() uint32 {
@@ -1210,7 +1489,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_internal_wire_wire_proto_msgTypes[5]
+	mi := &file_internal_wire_wire_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1501,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_wire_wire_proto_msgTypes[5]
+	mi := &file_internal_wire_wire_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1235,7 +1514,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_internal_wire_wire_proto_rawDescGZIP(), []int{5}
+	return file_internal_wire_wire_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Refusal) GetReason() Refusal_Reason {
@@ -1263,7 +1542,8 @@ var File_internal_wire_wire_proto protoreflect.FileDescriptor
 
 const file_internal_wire_wire_proto_rawDesc = "" +
 	"\n" +
-	"\x18internal/wire/wire.proto\x12\rtagshard.wire\x1a\x16internal/api/api.proto\x1a\x1ainternal/wire/backup.proto\x1a\x1binternal/wire/catalog.proto\x1a\x1cinternal/wire/complete.proto\x1a\x19internal/wire/entry.proto\x1a\x18internal/wire/keys.proto\x1a\x1ainternal/wire/manage.proto\x1a\x19internal/wire/shard.proto\x1a\x1binternal/wire/suggest.proto\x1a\x19internal/wire/tally.proto\x1a\x1ainternal/wire/verify.proto\"\xd6\a\n" +
+	"\x18internal/wire/wire.proto\x12\rtagshard.wire\x1a\x16internal/api/api.proto\x1a\x1ainternal/wire/backup.proto\x1a\x1binternal/wire/catalog.proto\x1a\x1cinternal/wire/complete.proto\x1a\x19internal/wire/entry.proto\x1a\x17internal/wire/hot.proto\x1a\x18internal/wire/keys.proto\x1a\x1ainternal/wire/manage.proto\x1a\x18internal/wire/move.proto\x1a\x19internal/wire/shard.proto\x1a\x1binternal/wire/suggest.proto\x1a\x19internal/wire/tally.proto\x1a\x1ainternal/wire/verify.proto\"\xcd\n" +
+	"\n" +
 	"\aCommand\x12<\n" +
 	"\vwrite_items\x18\x01 \x01(\v2\x19.tagshard.wire.WriteItemsH\x00R\n" +
 	"writeItems\x122\n" +
@@ -1272,7 +1552,12 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x05claim\x18\x04 \x01(\v2\x14.tagshard.wire.ClaimH\x00R\x05claim\x12,\n" +
 	"\x05adopt\x18\x05 \x01(\v2\x14.tagshard.wire.AdoptH\x00R\x05adopt\x12/\n" +
 	"\x06freeze\x18\x06 \x01(\v2\x15.tagshard.wire.FreezeH\x00R\x06freeze\x12,\n" +
-	"\x05fence\x18\a \x01(\v2\x14.tagshard.wire.FenceH\x00R\x05fence\x125\n" +
+	"\x05fence\x18\a \x01(\v2\x14.tagshard.wire.FenceH\x00R\x05fence\x12)\n" +
+	"\x04step\x18\b \x01(\v2\x13.tagshard.wire.StepH\x00R\x04step\x122\n" +
+	"\ainstall\x18\t \x01(\v2\x16.tagshard.wire.InstallH\x00R\ainstall\x122\n" +
+	"\areshape\x18\x14 \x01(\v2\x16.tagshard.wire.ReshapeH\x00R\areshape\x12/\n" +
+	"\x06resend\x18\x15 \x01(\v2\x15.tagshard.wire.ResendH\x00R\x06resend\x12)\n" +
+	"\x04mend\x18\x16 \x01(\v2\x13.tagshard.wire.MendH\x00R\x04mend\x125\n" +
 	"\btransact\x18( \x01(\v2\x17.tagshard.wire.TransactH\x00R\btransact\x12?\n" +
 	"\frestore_slot\x182 \x01(\v2\x1a.tagshard.wire.RestoreSlotH\x00R\vrestoreSlot\x12)\n" +
 	"\x04init\x18\n" +
@@ -1285,10 +1570,14 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\n" +
 	"update_job\x18\x0f \x01(\v2\x18.tagshard.wire.UpdateJobH\x00R\tupdateJob\x12<\n" +
 	"\vclean_terms\x18\x10 \x01(\v2\x19.tagshard.wire.CleanTermsH\x00R\n" +
-	"cleanTerms\x12H\n" +
+	"cleanTerms\x12<\n" +
+	"\rchange_layout\x18\x11 \x01(\v2\x15.tagshard.wire.LayoutH\x00R\fchangeLayout\x12H\n" +
+	"\x0fstart_rebalance\x18\x12 \x01(\v2\x1d.tagshard.wire.StartRebalanceH\x00R\x0estartRebalance\x12H\n" +
 	"\x0frestore_catalog\x183 \x01(\v2\x1d.tagshard.wire.RestoreCatalogH\x00R\x0erestoreCatalogB\x04\n" +
 	"\x02op\"\a\n" +
-	"\x05Empty\"\xaf\v\n" +
+	"\x05Empty\"\x1f\n" +
+	"\aBarrier\x12\x14\n" +
+	"\x05slots\x18\x01 \x01(\fR\x05slots\"\x90\x0e\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\rR\x05group\x12\x1b\n" +
 	"\tmin_index\x18\x02 \x01(\x04R\bminIndex\x122\n" +
@@ -1296,8 +1585,8 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\n" +
 	"read_items\x18\x04 \x01(\v2\x18.tagshard.wire.ReadItemsH\x00R\treadItems\x128\n" +
 	"\ttry_items\x18\x05 \x01(\v2\x19.tagshard.wire.WriteItemsH\x00R\btryItems\x12,\n" +
-	"\x05flush\x18\x06 \x01(\v2\x14.tagshard.wire.FlushH\x00R\x05flush\x120\n" +
-	"\abarrier\x18\a \x01(\v2\x14.tagshard.wire.EmptyH\x00R\abarrier\x129\n" +
+	"\x05flush\x18\x06 \x01(\v2\x14.tagshard.wire.FlushH\x00R\x05flush\x122\n" +
+	"\abarrier\x18\a \x01(\v2\x16.tagshard.wire.BarrierH\x00R\abarrier\x129\n" +
 	"\n" +
 	"read_homes\x18\b \x01(\v2\x18.tagshard.wire.ReadHomesH\x00R\treadHomes\x12E\n" +
 	"\x0esearch_stripes\x18\t \x01(\v2\x1c.tagshard.wire.SearchStripesH\x00R\rsearchStripes\x127\n" +
@@ -1315,7 +1604,14 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"list_items\x18\x1e \x01(\v2\x18.tagshard.wire.ListItemsH\x00R\tlistItems\x12,\n" +
 	"\x05tally\x18\x1f \x01(\v2\x14.tagshard.wire.TallyH\x00R\x05tally\x122\n" +
 	"\asuggest\x18  \x01(\v2\x16.tagshard.wire.SuggestH\x00R\asuggest\x125\n" +
-	"\bcomplete\x18! \x01(\v2\x17.tagshard.wire.CompleteH\x00R\bcomplete\x12?\n" +
+	"\bcomplete\x18! \x01(\v2\x17.tagshard.wire.CompleteH\x00R\bcomplete\x129\n" +
+	"\n" +
+	"read_slots\x18\" \x01(\v2\x18.tagshard.wire.ReadSlotsH\x00R\treadSlots\x12E\n" +
+	"\x0elist_leftovers\x18# \x01(\v2\x1c.tagshard.wire.ListLeftoversH\x00R\rlistLeftovers\x12%\n" +
+	"\rmeasure_slots\x18$ \x01(\fH\x00R\fmeasureSlots\x128\n" +
+	"\treconcile\x18% \x01(\v2\x18.tagshard.wire.ReconcileH\x00R\treconcile\x126\n" +
+	"\tread_heat\x18& \x01(\v2\x17.tagshard.wire.ReadHeatH\x00R\breadHeat\x12B\n" +
+	"\rread_postings\x18' \x01(\v2\x1b.tagshard.wire.ReadPostingsH\x00R\freadPostings\x12?\n" +
 	"\fread_entries\x18( \x01(\v2\x1a.tagshard.wire.ReadEntriesH\x00R\vreadEntries\x12?\n" +
 	"\flist_entries\x18) \x01(\v2\x1a.tagshard.wire.ListEntriesH\x00R\vlistEntries\x12<\n" +
 	"\vread_backup\x182 \x01(\v2\x19.tagshard.wire.ReadBackupH\x00R\n" +
@@ -1324,7 +1620,7 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\ainspect\x18\x14 \x01(\v2\x16.tagshard.wire.InspectH\x00R\ainspect\x12-\n" +
 	"\x05found\x18\x15 \x01(\v2\x15.tagshard.wire.LayoutH\x00R\x05found\x12;\n" +
 	"\rdescribe_node\x18\x16 \x01(\v2\x14.tagshard.wire.EmptyH\x00R\fdescribeNodeB\x04\n" +
-	"\x02op\"\xce\a\n" +
+	"\x02op\"\xee\b\n" +
 	"\x05Reply\x12/\n" +
 	"\x05edits\x18\x01 \x03(\v2\x19.tagshard.wire.EditResultR\x05edits\x12\x12\n" +
 	"\x04rows\x18\x02 \x03(\fR\x04rows\x12\x18\n" +
@@ -1346,7 +1642,10 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\aproblem\x18\x0f \x01(\v2\x14.tagshard.v1.ProblemR\aproblem\x120\n" +
 	"\atallies\x18\x10 \x01(\v2\x16.tagshard.wire.TalliesR\atallies\x12<\n" +
 	"\vsuggestions\x18\x11 \x01(\v2\x1a.tagshard.wire.SuggestionsR\vsuggestions\x12<\n" +
-	"\vcompletions\x18\x12 \x01(\v2\x1a.tagshard.wire.CompletionsR\vcompletions\x120\n" +
+	"\vcompletions\x18\x12 \x01(\v2\x1a.tagshard.wire.CompletionsR\vcompletions\x124\n" +
+	"\tslot_rows\x18\x13 \x01(\v2\x17.tagshard.wire.SlotRowsR\bslotRows\x12=\n" +
+	"\bprogress\x18\x14 \x01(\x0e2!.tagshard.wire.Reconcile.ProgressR\bprogress\x12)\n" +
+	"\x05heats\x18\x15 \x03(\v2\x13.tagshard.wire.HeatR\x05heats\x120\n" +
 	"\aentries\x18( \x01(\v2\x16.tagshard.wire.EntriesR\aentries\x12:\n" +
 	"\vbackup_page\x182 \x01(\v2\x19.tagshard.wire.BackupPageR\n" +
 	"backupPage\x12<\n" +
@@ -1384,127 +1683,157 @@ func file_internal_wire_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_wire_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_internal_wire_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_internal_wire_wire_proto_goTypes = []any{
-	(Refusal_Reason)(0),    // 0: tagshard.wire.Refusal.Reason
-	(*Command)(nil),        // 1: tagshard.wire.Command
-	(*Empty)(nil),          // 2: tagshard.wire.Empty
-	(*Request)(nil),        // 3: tagshard.wire.Request
-	(*Reply)(nil),          // 4: tagshard.wire.Reply
-	(*Leadership)(nil),     // 5: tagshard.wire.Leadership
-	(*Refusal)(nil),        // 6: tagshard.wire.Refusal
-	(*WriteItems)(nil),     // 7: tagshard.wire.WriteItems
-	(*Deliver)(nil),        // 8: tagshard.wire.Deliver
-	(*Acknowledge)(nil),    // 9: tagshard.wire.Acknowledge
-	(*Claim)(nil),          // 10: tagshard.wire.Claim
-	(*Adopt)(nil),          // 11: tagshard.wire.Adopt
-	(*Freeze)(nil),         // 12: tagshard.wire.Freeze
-	(*Fence)(nil),          // 13: tagshard.wire.Fence
-	(*Transact)(nil),       // 14: tagshard.wire.Transact
-	(*RestoreSlot)(nil),    // 15: tagshard.wire.RestoreSlot
-	(*Init)(nil),           // 16: tagshard.wire.Init
-	(*CreateTerms)(nil),    // 17: tagshard.wire.CreateTerms
-	(*TakeOrdinals)(nil),   // 18: tagshard.wire.TakeOrdinals
-	(*ChangeKeys)(nil),     // 19: tagshard.wire.ChangeKeys
-	(*Manage)(nil),         // 20: tagshard.wire.Manage
-	(*UpdateJob)(nil),      // 21: tagshard.wire.UpdateJob
-	(*CleanTerms)(nil),     // 22: tagshard.wire.CleanTerms
-	(*RestoreCatalog)(nil), // 23: tagshard.wire.RestoreCatalog
-	(*ReadItems)(nil),      // 24: tagshard.wire.ReadItems
-	(*Flush)(nil),          // 25: tagshard.wire.Flush
-	(*ReadHomes)(nil),      // 26: tagshard.wire.ReadHomes
-	(*SearchStripes)(nil),  // 27: tagshard.wire.SearchStripes
-	(*FindTerms)(nil),      // 28: tagshard.wire.FindTerms
-	(*ListTags)(nil),       // 29: tagshard.wire.ListTags
-	(*Poll)(nil),           // 30: tagshard.wire.Poll
-	(*ReadJobs)(nil),       // 31: tagshard.wire.ReadJobs
-	(*ListItems)(nil),      // 32: tagshard.wire.ListItems
-	(*Tally)(nil),          // 33: tagshard.wire.Tally
-	(*Suggest)(nil),        // 34: tagshard.wire.Suggest
-	(*Complete)(nil),       // 35: tagshard.wire.Complete
-	(*ReadEntries)(nil),    // 36: tagshard.wire.ReadEntries
-	(*ListEntries)(nil),    // 37: tagshard.wire.ListEntries
-	(*ReadBackup)(nil),     // 38: tagshard.wire.ReadBackup
-	(*Inspect)(nil),        // 39: tagshard.wire.Inspect
-	(*Layout)(nil),         // 40: tagshard.wire.Layout
-	(*EditResult)(nil),     // 41: tagshard.wire.EditResult
-	(*Term)(nil),           // 42: tagshard.wire.Term
-	(*Keys)(nil),           // 43: tagshard.wire.Keys
-	(*Inspection)(nil),     // 44: tagshard.wire.Inspection
-	(*Change)(nil),         // 45: tagshard.wire.Change
-	(*Job)(nil),            // 46: tagshard.wire.Job
-	(*api.Problem)(nil),    // 47: tagshard.v1.Problem
-	(*Tallies)(nil),        // 48: tagshard.wire.Tallies
-	(*Suggestions)(nil),    // 49: tagshard.wire.Suggestions
-	(*Completions)(nil),    // 50: tagshard.wire.Completions
-	(*Entries)(nil),        // 51: tagshard.wire.Entries
-	(*BackupPage)(nil),     // 52: tagshard.wire.BackupPage
-	(*Restoration)(nil),    // 53: tagshard.wire.Restoration
+	(Refusal_Reason)(0),     // 0: tagshard.wire.Refusal.Reason
+	(*Command)(nil),         // 1: tagshard.wire.Command
+	(*Empty)(nil),           // 2: tagshard.wire.Empty
+	(*Barrier)(nil),         // 3: tagshard.wire.Barrier
+	(*Request)(nil),         // 4: tagshard.wire.Request
+	(*Reply)(nil),           // 5: tagshard.wire.Reply
+	(*Leadership)(nil),      // 6: tagshard.wire.Leadership
+	(*Refusal)(nil),         // 7: tagshard.wire.Refusal
+	(*WriteItems)(nil),      // 8: tagshard.wire.WriteItems
+	(*Deliver)(nil),         // 9: tagshard.wire.Deliver
+	(*Acknowledge)(nil),     // 10: tagshard.wire.Acknowledge
+	(*Claim)(nil),           // 11: tagshard.wire.Claim
+	(*Adopt)(nil),           // 12: tagshard.wire.Adopt
+	(*Freeze)(nil),          // 13: tagshard.wire.Freeze
+	(*Fence)(nil),           // 14: tagshard.wire.Fence
+	(*Step)(nil),            // 15: tagshard.wire.Step
+	(*Install)(nil),         // 16: tagshard.wire.Install
+	(*Reshape)(nil),         // 17: tagshard.wire.Reshape
+	(*Resend)(nil),          // 18: tagshard.wire.Resend
+	(*Mend)(nil),            // 19: tagshard.wire.Mend
+	(*Transact)(nil),        // 20: tagshard.wire.Transact
+	(*RestoreSlot)(nil),     // 21: tagshard.wire.RestoreSlot
+	(*Init)(nil),            // 22: tagshard.wire.Init
+	(*CreateTerms)(nil),     // 23: tagshard.wire.CreateTerms
+	(*TakeOrdinals)(nil),    // 24: tagshard.wire.TakeOrdinals
+	(*ChangeKeys)(nil),      // 25: tagshard.wire.ChangeKeys
+	(*Manage)(nil),          // 26: tagshard.wire.Manage
+	(*UpdateJob)(nil),       // 27: tagshard.wire.UpdateJob
+	(*CleanTerms)(nil),      // 28: tagshard.wire.CleanTerms
+	(*Layout)(nil),          // 29: tagshard.wire.Layout
+	(*StartRebalance)(nil),  // 30: tagshard.wire.StartRebalance
+	(*RestoreCatalog)(nil),  // 31: tagshard.wire.RestoreCatalog
+	(*ReadItems)(nil),       // 32: tagshard.wire.ReadItems
+	(*Flush)(nil),           // 33: tagshard.wire.Flush
+	(*ReadHomes)(nil),       // 34: tagshard.wire.ReadHomes
+	(*SearchStripes)(nil),   // 35: tagshard.wire.SearchStripes
+	(*FindTerms)(nil),       // 36: tagshard.wire.FindTerms
+	(*ListTags)(nil),        // 37: tagshard.wire.ListTags
+	(*Poll)(nil),            // 38: tagshard.wire.Poll
+	(*ReadJobs)(nil),        // 39: tagshard.wire.ReadJobs
+	(*ListItems)(nil),       // 40: tagshard.wire.ListItems
+	(*Tally)(nil),           // 41: tagshard.wire.Tally
+	(*Suggest)(nil),         // 42: tagshard.wire.Suggest
+	(*Complete)(nil),        // 43: tagshard.wire.Complete
+	(*ReadSlots)(nil),       // 44: tagshard.wire.ReadSlots
+	(*ListLeftovers)(nil),   // 45: tagshard.wire.ListLeftovers
+	(*Reconcile)(nil),       // 46: tagshard.wire.Reconcile
+	(*ReadHeat)(nil),        // 47: tagshard.wire.ReadHeat
+	(*ReadPostings)(nil),    // 48: tagshard.wire.ReadPostings
+	(*ReadEntries)(nil),     // 49: tagshard.wire.ReadEntries
+	(*ListEntries)(nil),     // 50: tagshard.wire.ListEntries
+	(*ReadBackup)(nil),      // 51: tagshard.wire.ReadBackup
+	(*Inspect)(nil),         // 52: tagshard.wire.Inspect
+	(*EditResult)(nil),      // 53: tagshard.wire.EditResult
+	(*Term)(nil),            // 54: tagshard.wire.Term
+	(*Keys)(nil),            // 55: tagshard.wire.Keys
+	(*Inspection)(nil),      // 56: tagshard.wire.Inspection
+	(*Change)(nil),          // 57: tagshard.wire.Change
+	(*Job)(nil),             // 58: tagshard.wire.Job
+	(*api.Problem)(nil),     // 59: tagshard.v1.Problem
+	(*Tallies)(nil),         // 60: tagshard.wire.Tallies
+	(*Suggestions)(nil),     // 61: tagshard.wire.Suggestions
+	(*Completions)(nil),     // 62: tagshard.wire.Completions
+	(*SlotRows)(nil),        // 63: tagshard.wire.SlotRows
+	(Reconcile_Progress)(0), // 64: tagshard.wire.Reconcile.Progress
+	(*Heat)(nil),            // 65: tagshard.wire.Heat
+	(*Entries)(nil),         // 66: tagshard.wire.Entries
+	(*BackupPage)(nil),      // 67: tagshard.wire.BackupPage
+	(*Restoration)(nil),     // 68: tagshard.wire.Restoration
 }
 var file_internal_wire_wire_proto_depIdxs = []int32{
-	7,  // 0: tagshard.wire.Command.write_items:type_name -> tagshard.wire.WriteItems
-	8,  // 1: tagshard.wire.Command.deliver:type_name -> tagshard.wire.Deliver
-	9,  // 2: tagshard.wire.Command.acknowledge:type_name -> tagshard.wire.Acknowledge
-	10, // 3: tagshard.wire.Command.claim:type_name -> tagshard.wire.Claim
-	11, // 4: tagshard.wire.Command.adopt:type_name -> tagshard.wire.Adopt
-	12, // 5: tagshard.wire.Command.freeze:type_name -> tagshard.wire.Freeze
-	13, // 6: tagshard.wire.Command.fence:type_name -> tagshard.wire.Fence
-	14, // 7: tagshard.wire.Command.transact:type_name -> tagshard.wire.Transact
-	15, // 8: tagshard.wire.Command.restore_slot:type_name -> tagshard.wire.RestoreSlot
-	16, // 9: tagshard.wire.Command.init:type_name -> tagshard.wire.Init
-	17, // 10: tagshard.wire.Command.create_terms:type_name -> tagshard.wire.CreateTerms
-	18, // 11: tagshard.wire.Command.take_ordinals:type_name -> tagshard.wire.TakeOrdinals
-	19, // 12: tagshard.wire.Command.change_keys:type_name -> tagshard.wire.ChangeKeys
-	20, // 13: tagshard.wire.Command.manage:type_name -> tagshard.wire.Manage
-	21, // 14: tagshard.wire.Command.update_job:type_name -> tagshard.wire.UpdateJob
-	22, // 15: tagshard.wire.Command.clean_terms:type_name -> tagshard.wire.CleanTerms
-	23, // 16: tagshard.wire.Command.restore_catalog:type_name -> tagshard.wire.RestoreCatalog
-	1,  // 17: tagshard.wire.Request.command:type_name -> tagshard.wire.Command
-	24, // 18: tagshard.wire.Request.read_items:type_name -> tagshard.wire.ReadItems
-	7,  // 19: tagshard.wire.Request.try_items:type_name -> tagshard.wire.WriteItems
-	25, // 20: tagshard.wire.Request.flush:type_name -> tagshard.wire.Flush
-	2,  // 21: tagshard.wire.Request.barrier:type_name -> tagshard.wire.Empty
-	26, // 22: tagshard.wire.Request.read_homes:type_name -> tagshard.wire.ReadHomes
-	27, // 23: tagshard.wire.Request.search_stripes:type_name -> tagshard.wire.SearchStripes
-	2,  // 24: tagshard.wire.Request.read_layout:type_name -> tagshard.wire.Empty
-	28, // 25: tagshard.wire.Request.find_terms:type_name -> tagshard.wire.FindTerms
-	29, // 26: tagshard.wire.Request.list_tags:type_name -> tagshard.wire.ListTags
-	2,  // 27: tagshard.wire.Request.read_keys:type_name -> tagshard.wire.Empty
-	30, // 28: tagshard.wire.Request.poll:type_name -> tagshard.wire.Poll
-	31, // 29: tagshard.wire.Request.read_jobs:type_name -> tagshard.wire.ReadJobs
-	32, // 30: tagshard.wire.Request.list_items:type_name -> tagshard.wire.ListItems
-	33, // 31: tagshard.wire.Request.tally:type_name -> tagshard.wire.Tally
-	34, // 32: tagshard.wire.Request.suggest:type_name -> tagshard.wire.Suggest
-	35, // 33: tagshard.wire.Request.complete:type_name -> tagshard.wire.Complete
-	36, // 34: tagshard.wire.Request.read_entries:type_name -> tagshard.wire.ReadEntries
-	37, // 35: tagshard.wire.Request.list_entries:type_name -> tagshard.wire.ListEntries
-	38, // 36: tagshard.wire.Request.read_backup:type_name -> tagshard.wire.ReadBackup
-	2,  // 37: tagshard.wire.Request.read_restoration:type_name -> tagshard.wire.Empty
-	39, // 38: tagshard.wire.Request.inspect:type_name -> tagshard.wire.Inspect
-	40, // 39: tagshard.wire.Request.found:type_name -> tagshard.wire.Layout
-	2,  // 40: tagshard.wire.Request.describe_node:type_name -> tagshard.wire.Empty
-	41, // 41: tagshard.wire.Reply.edits:type_name -> tagshard.wire.EditResult
-	42, // 42: tagshard.wire.Reply.terms:type_name -> tagshard.wire.Term
-	40, // 43: tagshard.wire.Reply.layout:type_name -> tagshard.wire.Layout
-	10, // 44: tagshard.wire.Reply.claim:type_name -> tagshard.wire.Claim
-	43, // 45: tagshard.wire.Reply.keys:type_name -> tagshard.wire.Keys
-	44, // 46: tagshard.wire.Reply.inspection:type_name -> tagshard.wire.Inspection
-	5,  // 47: tagshard.wire.Reply.led:type_name -> tagshard.wire.Leadership
-	45, // 48: tagshard.wire.Reply.changes:type_name -> tagshard.wire.Change
-	46, // 49: tagshard.wire.Reply.jobs:type_name -> tagshard.wire.Job
-	47, // 50: tagshard.wire.Reply.problem:type_name -> tagshard.v1.Problem
-	48, // 51: tagshard.wire.Reply.tallies:type_name -> tagshard.wire.Tallies
-	49, // 52: tagshard.wire.Reply.suggestions:type_name -> tagshard.wire.Suggestions
-	50, // 53: tagshard.wire.Reply.completions:type_name -> tagshard.wire.Completions
-	51, // 54: tagshard.wire.Reply.entries:type_name -> tagshard.wire.Entries
-	52, // 55: tagshard.wire.Reply.backup_page:type_name -> tagshard.wire.BackupPage
-	53, // 56: tagshard.wire.Reply.restoration:type_name -> tagshard.wire.Restoration
-	0,  // 57: tagshard.wire.Refusal.reason:type_name -> tagshard.wire.Refusal.Reason
-	58, // [58:58] is the sub-list for method output_type
-	58, // [58:58] is the sub-list for method input_type
-	58, // [58:58] is the sub-list for extension type_name
-	58, // [58:58] is the sub-list for extension extendee
-	0,  // [0:58] is the sub-list for field type_name
+	8,  // 0: tagshard.wire.Command.write_items:type_name -> tagshard.wire.WriteItems
+	9,  // 1: tagshard.wire.Command.deliver:type_name -> tagshard.wire.Deliver
+	10, // 2: tagshard.wire.Command.acknowledge:type_name -> tagshard.wire.Acknowledge
+	11, // 3: tagshard.wire.Command.claim:type_name -> tagshard.wire.Claim
+	12, // 4: tagshard.wire.Command.adopt:type_name -> tagshard.wire.Adopt
+	13, // 5: tagshard.wire.Command.freeze:type_name -> tagshard.wire.Freeze
+	14, // 6: tagshard.wire.Command.fence:type_name -> tagshard.wire.Fence
+	15, // 7: tagshard.wire.Command.step:type_name -> tagshard.wire.Step
+	16, // 8: tagshard.wire.Command.install:type_name -> tagshard.wire.Install
+	17, // 9: tagshard.wire.Command.reshape:type_name -> tagshard.wire.Reshape
+	18, // 10: tagshard.wire.Command.resend:type_name -> tagshard.wire.Resend
+	19, // 11: tagshard.wire.Command.mend:type_name -> tagshard.wire.Mend
+	20, // 12: tagshard.wire.Command.transact:type_name -> tagshard.wire.Transact
+	21, // 13: tagshard.wire.Command.restore_slot:type_name -> tagshard.wire.RestoreSlot
+	22, // 14: tagshard.wire.Command.init:type_name -> tagshard.wire.Init
+	23, // 15: tagshard.wire.Command.create_terms:type_name -> tagshard.wire.CreateTerms
+	24, // 16: tagshard.wire.Command.take_ordinals:type_name -> tagshard.wire.TakeOrdinals
+	25, // 17: tagshard.wire.Command.change_keys:type_name -> tagshard.wire.ChangeKeys
+	26, // 18: tagshard.wire.Command.manage:type_name -> tagshard.wire.Manage
+	27, // 19: tagshard.wire.Command.update_job:type_name -> tagshard.wire.UpdateJob
+	28, // 20: tagshard.wire.Command.clean_terms:type_name -> tagshard.wire.CleanTerms
+	29, // 21: tagshard.wire.Command.change_layout:type_name -> tagshard.wire.Layout
+	30, // 22: tagshard.wire.Command.start_rebalance:type_name -> tagshard.wire.StartRebalance
+	31, // 23: tagshard.wire.Command.restore_catalog:type_name -> tagshard.wire.RestoreCatalog
+	1,  // 24: tagshard.wire.Request.command:type_name -> tagshard.wire.Command
+	32, // 25: tagshard.wire.Request.read_items:type_name -> tagshard.wire.ReadItems
+	8,  // 26: tagshard.wire.Request.try_items:type_name -> tagshard.wire.WriteItems
+	33, // 27: tagshard.wire.Request.flush:type_name -> tagshard.wire.Flush
+	3,  // 28: tagshard.wire.Request.barrier:type_name -> tagshard.wire.Barrier
+	34, // 29: tagshard.wire.Request.read_homes:type_name -> tagshard.wire.ReadHomes
+	35, // 30: tagshard.wire.Request.search_stripes:type_name -> tagshard.wire.SearchStripes
+	2,  // 31: tagshard.wire.Request.read_layout:type_name -> tagshard.wire.Empty
+	36, // 32: tagshard.wire.Request.find_terms:type_name -> tagshard.wire.FindTerms
+	37, // 33: tagshard.wire.Request.list_tags:type_name -> tagshard.wire.ListTags
+	2,  // 34: tagshard.wire.Request.read_keys:type_name -> tagshard.wire.Empty
+	38, // 35: tagshard.wire.Request.poll:type_name -> tagshard.wire.Poll
+	39, // 36: tagshard.wire.Request.read_jobs:type_name -> tagshard.wire.ReadJobs
+	40, // 37: tagshard.wire.Request.list_items:type_name -> tagshard.wire.ListItems
+	41, // 38: tagshard.wire.Request.tally:type_name -> tagshard.wire.Tally
+	42, // 39: tagshard.wire.Request.suggest:type_name -> tagshard.wire.Suggest
+	43, // 40: tagshard.wire.Request.complete:type_name -> tagshard.wire.Complete
+	44, // 41: tagshard.wire.Request.read_slots:type_name -> tagshard.wire.ReadSlots
+	45, // 42: tagshard.wire.Request.list_leftovers:type_name -> tagshard.wire.ListLeftovers
+	46, // 43: tagshard.wire.Request.reconcile:type_name -> tagshard.wire.Reconcile
+	47, // 44: tagshard.wire.Request.read_heat:type_name -> tagshard.wire.ReadHeat
+	48, // 45: tagshard.wire.Request.read_postings:type_name -> tagshard.wire.ReadPostings
+	49, // 46: tagshard.wire.Request.read_entries:type_name -> tagshard.wire.ReadEntries
+	50, // 47: tagshard.wire.Request.list_entries:type_name -> tagshard.wire.ListEntries
+	51, // 48: tagshard.wire.Request.read_backup:type_name -> tagshard.wire.ReadBackup
+	2,  // 49: tagshard.wire.Request.read_restoration:type_name -> tagshard.wire.Empty
+	52, // 50: tagshard.wire.Request.inspect:type_name -> tagshard.wire.Inspect
+	29, // 51: tagshard.wire.Request.found:type_name -> tagshard.wire.Layout
+	2,  // 52: tagshard.wire.Request.describe_node:type_name -> tagshard.wire.Empty
+	53, // 53: tagshard.wire.Reply.edits:type_name -> tagshard.wire.EditResult
+	54, // 54: tagshard.wire.Reply.terms:type_name -> tagshard.wire.Term
+	29, // 55: tagshard.wire.Reply.layout:type_name -> tagshard.wire.Layout
+	11, // 56: tagshard.wire.Reply.claim:type_name -> tagshard.wire.Claim
+	55, // 57: tagshard.wire.Reply.keys:type_name -> tagshard.wire.Keys
+	56, // 58: tagshard.wire.Reply.inspection:type_name -> tagshard.wire.Inspection
+	6,  // 59: tagshard.wire.Reply.led:type_name -> tagshard.wire.Leadership
+	57, // 60: tagshard.wire.Reply.changes:type_name -> tagshard.wire.Change
+	58, // 61: tagshard.wire.Reply.jobs:type_name -> tagshard.wire.Job
+	59, // 62: tagshard.wire.Reply.problem:type_name -> tagshard.v1.Problem
+	60, // 63: tagshard.wire.Reply.tallies:type_name -> tagshard.wire.Tallies
+	61, // 64: tagshard.wire.Reply.suggestions:type_name -> tagshard.wire.Suggestions
+	62, // 65: tagshard.wire.Reply.completions:type_name -> tagshard.wire.Completions
+	63, // 66: tagshard.wire.Reply.slot_rows:type_name -> tagshard.wire.SlotRows
+	64, // 67: tagshard.wire.Reply.progress:type_name -> tagshard.wire.Reconcile.Progress
+	65, // 68: tagshard.wire.Reply.heats:type_name -> tagshard.wire.Heat
+	66, // 69: tagshard.wire.Reply.entries:type_name -> tagshard.wire.Entries
+	67, // 70: tagshard.wire.Reply.backup_page:type_name -> tagshard.wire.BackupPage
+	68, // 71: tagshard.wire.Reply.restoration:type_name -> tagshard.wire.Restoration
+	0,  // 72: tagshard.wire.Refusal.reason:type_name -> tagshard.wire.Refusal.Reason
+	73, // [73:73] is the sub-list for method output_type
+	73, // [73:73] is the sub-list for method input_type
+	73, // [73:73] is the sub-list for extension type_name
+	73, // [73:73] is the sub-list for extension extendee
+	0,  // [0:73] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_wire_proto_init() }
@@ -1516,8 +1845,10 @@ func file_internal_wire_wire_proto_init() {
 	file_internal_wire_catalog_proto_init()
 	file_internal_wire_complete_proto_init()
 	file_internal_wire_entry_proto_init()
+	file_internal_wire_hot_proto_init()
 	file_internal_wire_keys_proto_init()
 	file_internal_wire_manage_proto_init()
+	file_internal_wire_move_proto_init()
 	file_internal_wire_shard_proto_init()
 	file_internal_wire_suggest_proto_init()
 	file_internal_wire_tally_proto_init()
@@ -1530,6 +1861,11 @@ func file_internal_wire_wire_proto_init() {
 		(*Command_Adopt)(nil),
 		(*Command_Freeze)(nil),
 		(*Command_Fence)(nil),
+		(*Command_Step)(nil),
+		(*Command_Install)(nil),
+		(*Command_Reshape)(nil),
+		(*Command_Resend)(nil),
+		(*Command_Mend)(nil),
 		(*Command_Transact)(nil),
 		(*Command_RestoreSlot)(nil),
 		(*Command_Init)(nil),
@@ -1539,9 +1875,11 @@ func file_internal_wire_wire_proto_init() {
 		(*Command_Manage)(nil),
 		(*Command_UpdateJob)(nil),
 		(*Command_CleanTerms)(nil),
+		(*Command_ChangeLayout)(nil),
+		(*Command_StartRebalance)(nil),
 		(*Command_RestoreCatalog)(nil),
 	}
-	file_internal_wire_wire_proto_msgTypes[2].OneofWrappers = []any{
+	file_internal_wire_wire_proto_msgTypes[3].OneofWrappers = []any{
 		(*Request_Command)(nil),
 		(*Request_ReadItems)(nil),
 		(*Request_TryItems)(nil),
@@ -1560,6 +1898,12 @@ func file_internal_wire_wire_proto_init() {
 		(*Request_Tally)(nil),
 		(*Request_Suggest)(nil),
 		(*Request_Complete)(nil),
+		(*Request_ReadSlots)(nil),
+		(*Request_ListLeftovers)(nil),
+		(*Request_MeasureSlots)(nil),
+		(*Request_Reconcile)(nil),
+		(*Request_ReadHeat)(nil),
+		(*Request_ReadPostings)(nil),
 		(*Request_ReadEntries)(nil),
 		(*Request_ListEntries)(nil),
 		(*Request_ReadBackup)(nil),
@@ -1574,7 +1918,7 @@ func file_internal_wire_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_wire_proto_rawDesc), len(file_internal_wire_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

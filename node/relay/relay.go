@@ -7,6 +7,7 @@ package relay
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -49,41 +50,33 @@ func New(id uint32, group *shard.Group, log *raftlog.Replica, c *cluster.Cluster
 
 // Run relays whenever the replica leads, until ctx ends.
 func (r *Relay) Run(ctx context.Context) {
-	for ctx.Err() == nil {
-		leadership, layout := r.log.LeadershipChanged(), r.cluster.LayoutChanged.Next()
-		stop := r.start(ctx)
-		select {
-		case <-leadership:
-		case <-layout:
-		case <-ctx.Done():
+	defer r.progress.Notify()
+	r.log.WhileLeading(ctx, func(ctx context.Context) {
+		for ctx.Err() == nil {
+			r.send(ctx, r.cluster.Known())
 		}
-		stop()
-	}
+	})
 }
 
-// start begins again from the acknowledgements in the log, since what earlier
-// senders delivered may have been for other slots.
-func (r *Relay) start(ctx context.Context) (stop func()) {
-	if _, leading := r.log.Leading(); !leading {
-		return r.progress.Notify
-	}
+// send runs a sender for each group until slots move. It begins from the acknowledgements
+// in the log, since what earlier senders delivered may have been for other slots.
+func (r *Relay) send(ctx context.Context, layout *wire.Layout) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	var senders []*sender
-	layout := r.cluster.Known()
 	for _, group := range layout.ShardGroups() {
-		s := &sender{Relay: r, destination: group.Id, slots: layout.SlotsOf(group.Id)}
-		senders = append(senders, s)
-		running.Go(func() { s.run(ctx) })
+		if s := (&sender{Relay: r, destination: group.Id, slots: layout.SlotsOf(group.Id)}); s.slots != (place.Set{}) {
+			senders = append(senders, s)
+			running.Go(func() { s.run(ctx) })
+		}
 	}
 	r.senders.Store(&senders)
 	r.progress.Notify()
-	return func() {
-		r.senders.Store(nil)
-		cancel()
-		running.Wait()
-		r.progress.Notify()
-	}
+	_ = r.cluster.LayoutChanged.Await(ctx, func() bool { return !slices.Equal(r.cluster.Known().Owners, layout.Owners) })
+	r.senders.Store(nil)
+	cancel()
+	running.Wait()
+	r.progress.Notify()
 }
 
 // Flush waits until the marks that the slots hold now, for one hop, are delivered.

@@ -48,8 +48,8 @@ func (s *sender) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		marked := s.group.Marked.Next()
 		sent, more, err := s.deliver(ctx)
-		if s.noteOutcome(ctx, err); err != nil {
-			_ = event.Sleep(ctx, retryPause)
+		if pause := s.noteOutcome(ctx, err); err != nil {
+			_ = event.Sleep(ctx, pause)
 			continue
 		}
 		if unacknowledgedBytes += sent; unacknowledgedBytes > 0 && acknowledgeDue == nil {
@@ -102,15 +102,16 @@ func (s *sender) deliver(ctx context.Context) (sentBytes int, more bool, err err
 }
 
 // noteOutcome logs the start and end of an outage, and follows slots that have moved.
-func (s *sender) noteOutcome(ctx context.Context, err error) {
+// It returns how long to wait after a failure.
+func (s *sender) noteOutcome(ctx context.Context, err error) time.Duration {
 	if ctx.Err() != nil {
-		return
+		return 0
 	}
 	if refused, ok := errors.AsType[*cluster.Error](err); ok && refused.Last.Reason == wire.Refusal_WRONG_GROUP {
 		ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 		defer cancel()
 		_ = s.cluster.Refresh(ctx) // a newer layout restarts the senders; without one, the retry comes here again
-		return
+		return restPause
 	}
 	switch was := s.failing.Swap(err != nil); {
 	case err != nil && !was:
@@ -118,6 +119,7 @@ func (s *sender) noteOutcome(ctx context.Context, err error) {
 	case err == nil && was:
 		s.logger.Info("index updates flow again", "destination", s.destination)
 	}
+	return retryPause
 }
 
 // rest ends at the next multiple of restPause. All senders then deliver together, so that

@@ -31,6 +31,8 @@ const (
 	Init
 	Status
 	Verify
+	Rebalance
+	PlaceTags
 	Metrics
 	Profile
 	Backup
@@ -70,6 +72,8 @@ var rules = [...]rule{
 	Profile:          {doing: "profiling", role: wire.Key_ADMIN, clusterWide: true, beforeInit: true},
 	Backup:           {doing: "a backup", role: wire.Key_ADMIN, clusterWide: true},
 	Restore:          {doing: "a restore", role: wire.Key_ADMIN, clusterWide: true},
+	Rebalance:        {doing: "rebalancing", role: wire.Key_ADMIN, clusterWide: true},
+	PlaceTags:        {doing: "placing tags", role: wire.Key_ADMIN},
 	Verify:           {doing: "verify", role: wire.Key_ADMIN, clusterWide: true},
 }
 

@@ -60,6 +60,10 @@ func operationOfCall(call *api.Call) auth.Operation {
 		return auth.ManageNamespaces
 	case *api.Call_CreateKey, *api.Call_ListKeys, *api.Call_RevokeKey:
 		return auth.ManageKeys
+	case *api.Call_Rebalance:
+		return auth.Rebalance
+	case *api.Call_PlaceTag, *api.Call_ListHotTags:
+		return auth.PlaceTags
 	case *api.Call_Init:
 		return auth.Init
 	case *api.Call_GetCluster:

@@ -100,6 +100,12 @@ func (s *service) administer(ctx context.Context, grant auth.Grant, caller route
 		}
 	case *api.Call_GetCluster:
 		result.Cluster, err = s.router.Status(ctx)
+	case *api.Call_Rebalance:
+		result.Job, result.Moves, err = s.router.Rebalance(ctx, op.Rebalance)
+	case *api.Call_PlaceTag:
+		result.Placement, err = s.router.PlaceTag(ctx, caller, op.PlaceTag)
+	case *api.Call_ListHotTags:
+		result.Placements, err = s.router.HotTags(ctx, caller, op.ListHotTags)
 	case *api.Call_CreateKey:
 		result.CreatedKey, err = s.router.CreateKey(ctx, grant, call.IdempotencyKey, op.CreateKey)
 	case *api.Call_ListKeys:

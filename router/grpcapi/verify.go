@@ -2,10 +2,14 @@ package grpcapi
 
 import "github.com/tagshard/tagshard/internal/api"
 
-func (s *service) Verify(_ *api.VerifyRequest, stream api.Tagshard_VerifyServer) error {
+func (s *service) Verify(request *api.VerifyRequest, stream api.Tagshard_VerifyServer) error {
+	run := s.router.Verify
+	if request.Repair {
+		run = s.router.Repair
+	}
 	var answer api.VerifyAnswer
 	answer.Problem = s.guard(stream.Context(), func() (err error) {
-		answer.Result, err = s.router.Verify(stream.Context())
+		answer.Result, err = run(stream.Context())
 		return err
 	})
 	return stream.Send(&answer)

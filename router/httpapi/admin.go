@@ -23,7 +23,7 @@ type clusterStatus struct {
 
 type nodeStatus struct {
 	ID      string `json:"id"`
-	State   string `json:"state" enum:"up,draining,down"`
+	State   string `json:"state" enum:"up,draining,drained,down"`
 	Zone    string `json:"zone"`
 	Address string `json:"address" doc:"Where other nodes reach it."`
 }
@@ -68,21 +68,23 @@ func (s *server) getCluster(ctx context.Context, _ *call, _ *noInput) (clusterSt
 }
 
 type verifyInput struct {
-	Repair bool `json:"repair,omitzero" doc:"Must be false: verify only reports."`
+	Repair bool `json:"repair,omitzero" doc:"Rebuilds the derived rows, and the outvoted replicas, that differ."`
 }
 
 type verifyResult struct {
 	OK          bool     `json:"ok"`
 	Items       int64    `json:"items" doc:"Items checked, in all namespaces."`
 	Differences int64    `json:"differences"`
+	Repaired    int64    `json:"repaired" doc:"The differences that a repair mended. They are not among differences."`
 	Details     []string `json:"details" doc:"The first differences, in words."`
 }
 
 // verify runs for as long as its client waits.
 func (s *server) verify(_ context.Context, c *call, in *verifyInput) (verifyResult, error) {
+	run := s.router.Verify
 	if in.Repair {
-		return verifyResult{}, invalid(`this server cannot repair; leave "repair" out to list the differences`)
+		run = s.router.Repair
 	}
-	m, err := s.router.Verify(c.r.Context())
-	return verifyResult{OK: m.GetOk(), Items: m.GetItems(), Differences: m.GetDifferences(), Details: m.GetDetails()}, err
+	m, err := run(c.r.Context())
+	return verifyResult{OK: m.GetOk(), Items: m.GetItems(), Differences: m.GetDifferences(), Repaired: m.GetRepaired(), Details: m.GetDetails()}, err
 }

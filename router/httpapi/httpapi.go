@@ -79,6 +79,7 @@ func New(r *router.Router, opts Options) http.Handler {
 	}
 	routes := append(s.routes(), s.actionRoutes()...)
 	routes = append(routes, s.backupRoutes()...)
+	routes = append(routes, s.rebalanceRoutes()...)
 	routes = append(routes, s.linkRoutes()...)
 	routes = append(routes, openAPIRoute(routes))
 	for _, route := range append(routes, monitoringRoutes(opts.Metrics)...) {

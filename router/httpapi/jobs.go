@@ -13,11 +13,11 @@ type startedJob struct {
 
 type job struct {
 	ID        string    `json:"id"`
-	Kind      string    `json:"kind" enum:"sweep,erase_user,expire_links,delete_namespace"`
-	State     string    `json:"state" enum:"running,done,cancelled"`
+	Kind      string    `json:"kind" enum:"rebalance,sweep,erase_user,expire_links,delete_namespace"`
+	State     string    `json:"state" enum:"running,done,cancelled,failed"`
 	Progress  float64   `json:"progress" doc:"From 0 to 1."`
 	Namespace string    `json:"namespace"`
-	Error     string    `json:"error,omitzero" doc:"Why the last attempt stopped. The job is tried again."`
+	Error     string    `json:"error,omitzero" doc:"Why the last attempt stopped. Unless the job has failed, it is tried again."`
 	CreatedAt time.Time `json:"created_at"`
 }
 

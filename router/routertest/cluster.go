@@ -20,14 +20,15 @@ import (
 
 const anyPort = "127.0.0.1:0"
 
-// Cluster is three nodes and a separate router in one process, on real sockets.
+// Cluster is three nodes, or as many as were added, and a separate router in one process, on real sockets.
 type Cluster struct {
 	// Router has no replicas of its own, so all its requests cross the network.
 	Router *router.Router
-	Nodes  [3]*Node
+	Nodes  []*Node
 
-	t    testing.TB
-	seed string
+	t      testing.TB
+	seed   string
+	config node.Config
 }
 
 // Node is one node of a Cluster. Disk and Logger may be replaced while it is stopped.
@@ -58,12 +59,10 @@ func OpenCluster(t testing.TB, config node.Config, groups int) *Cluster {
 		_ = link.Close()
 	})
 	config.Dir = DataDir
+	c.config = config
 	var members []cluster.Member
-	for i := range c.Nodes {
-		n := &Node{Name: fmt.Sprint("n", i), Disk: vfs.NewCrashableMem(), cluster: c, config: config}
-		n.Start()
-		t.Cleanup(n.Stop)
-		c.Nodes[i], members = n, append(members, cluster.Member{ID: n.Member.ID()})
+	for range 3 {
+		members = append(members, cluster.Member{ID: c.Add().Member.ID()})
 	}
 	// Init cannot shorten stripes, so the layout goes to a founder directly.
 	layout := cluster.Plan(members, groups, len(members))
@@ -77,6 +76,15 @@ func OpenCluster(t testing.TB, config node.Config, groups int) *Cluster {
 	}
 	c.AwaitHealthy()
 	return c
+}
+
+// Add starts another node, which holds nothing.
+func (c *Cluster) Add() *Node {
+	n := &Node{Name: fmt.Sprint("n", len(c.Nodes)), Disk: vfs.NewCrashableMem(), cluster: c, config: c.config}
+	n.Start()
+	c.t.Cleanup(n.Stop)
+	c.Nodes = append(c.Nodes, n)
+	return n
 }
 
 // AwaitHealthy returns once every group has a leader, and all its replicas up and caught up.
@@ -95,15 +103,23 @@ func (c *Cluster) AwaitHealthy() *api.ClusterStatus {
 
 // Start starts a stopped node, on new ports.
 func (n *Node) Start() {
+	n.cluster.t.Helper()
+	if err := n.TryStart(); err != nil {
+		n.cluster.t.Fatal(err)
+	}
+}
+
+// TryStart is Start for a node that may refuse.
+func (n *Node) TryStart() error {
 	t := n.cluster.t
-	t.Helper()
 	n.config.FS, n.config.Logger = n.Disk, cmp.Or(n.Logger, errorLog(t)).With("node", n.Name)
 	var err error
 	n.Member, err = node.OpenMember(n.config, n.Name, mesh.Config{Gossip: anyPort, Peer: anyPort, Join: []string{n.cluster.seed}})
 	if err != nil {
-		t.Fatal(err)
+		return err
 	}
 	n.Router = router.New(n.Member.Cluster(), links.RunJob)
+	return nil
 }
 
 // Stop stops the node, if it is running, without handing over its groups.

@@ -51,6 +51,7 @@ func (r *run) recheckRecords(ctx context.Context, items []*wire.Summary) error {
 		func() (err error) { cards, err = r.findCards(ctx, items); return err })
 	for i, record := range records {
 		if record != nil && record.Checksum != cards[i].Checksum {
+			r.damage.noteCard(record)
 			r.report(func() string {
 				return fmt.Sprintf("%s: %s %s.", r.nameNamespace(ctx, record.Namespace), nameItem(items[i], items[i].Ordinal), contrast(record, cards[i]))
 			})
@@ -83,6 +84,7 @@ func (r *run) checkCards(ctx context.Context) error {
 		}
 		for i, card := range page.GetSummaries() {
 			if records[i].Checksum == 0 || records[i].Ordinal != card.Ordinal {
+				r.damage.noteStray(card, r.stripeBits)
 				r.report(func() string {
 					return fmt.Sprintf("%s: the card of %s has no item record.", r.nameNamespace(ctx, card.Namespace), nameItem(card, card.Ordinal))
 				})

@@ -78,6 +78,15 @@ func (s state) replace(kind rows.Kind, old, text string) {
 	}
 }
 
+// garble makes the rows of some kinds unreadable.
+func (s state) garble(kinds ...rows.Kind) {
+	for key := range s {
+		if slices.Contains(kinds, kindOf(key)) {
+			s[key] = []byte{0xff}
+		}
+	}
+}
+
 // setHome stores a home in the only shard group.
 func (s state) setHome(term uint32, value ...byte) {
 	s[string(rows.AppendKey([]byte{0, 0, 0, 1}, place.Home(term), rows.Home, term))] = value
@@ -94,9 +103,9 @@ func session(t *testing.T, config node.Config, writes ...*api.ItemWrite) {
 	must(r.Search(t.Context(), shop, &api.Search{Freshness: &api.Freshness{Strong: true}}))
 }
 
-func TestFindsAndNamesDamage(t *testing.T) {
+func TestFindsNamesAndRepairsDamage(t *testing.T) {
 	// The namespace takes terms 1 and 2. A short home is the byte 1, then the steps between its ordinals.
-	const untagged, red, unknown = 2, 3, 999
+	const untagged, red, blue, unknown = 2, 3, 4, 999
 	for name, c := range map[string]struct {
 		damage      func(now, old state)
 		differences int64
@@ -138,13 +147,13 @@ func TestFindsAndNamesDamage(t *testing.T) {
 		"home that counts an item twice": {func(now, _ state) { now.setHome(untagged, 1, 3, 0) }, 1, []string{
 			"the count of untagged items is not the number of items listed.",
 		}},
-		"unreadable rows": {func(now, _ state) {
-			for key := range now {
-				if slices.Contains([]rows.Kind{rows.Item, rows.CardPage, rows.Postings, rows.Home}, kindOf(key)) {
-					now[key] = []byte{0xff}
-				}
-			}
-		}, 14, []string{"Among the item records of slot", "Among the cards of", "Among the postings of", "Among the homes of", "cannot be decoded."}},
+		// A split home is the byte 3, then its namespace, newest item, count and changes.
+		"split home that miscounts": {func(now, _ state) { now.setHome(blue, 3, 1, 1, 7, 0) }, 1, []string{
+			`the split home of tag "Blue" counts 7 items, and its stripes list 1.`,
+		}},
+		"unreadable index": {func(now, _ state) { now.garble(rows.CardPage, rows.Postings, rows.Home) }, 14, []string{
+			"Among the cards of", "Among the postings of", "Among the homes of", "cannot be decoded.",
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			config := node.Config{FS: vfs.NewMem(), Dir: "data", StripeBits: 1}
@@ -160,7 +169,36 @@ func TestFindsAndNamesDamage(t *testing.T) {
 			editState(config, func(now state) { c.damage(now, old) })
 			r, _ := routertest.Open(t, config, 1)
 			expectDetails(t, r, c.differences, c.details...)
+			expectRepair(t, r, c.differences)
+			if name == "old records" {
+				return // the index now follows them
+			}
+			for query, want := range map[string]uint64{"blue": 1, "red": 0, "NOT blue": 1, "*": 1} {
+				if found := must(r.Search(t.Context(), router.Caller{Namespace: "shop"}, &api.Search{Q: query, Count: true})); found.Count != want {
+					t.Errorf("after the repair, %s counts %d items, want %d", query, found.Count, want)
+				}
+			}
 		})
+	}
+}
+
+func expectRepair(t *testing.T, r *router.Router, differences int64) {
+	t.Helper()
+	if result := must(r.Repair(t.Context())); !result.Ok || result.Repaired != differences || len(result.Details) == 0 {
+		t.Errorf("the repair of %d differences: %v", differences, result)
+	}
+	expectClean(t, r)
+}
+
+// The index is the last trace of an item whose only record is unreadable.
+func TestRepairKeepsTheCardOfAnUnreadableRecord(t *testing.T) {
+	config := node.Config{FS: vfs.NewMem(), Dir: "data"}
+	session(t, config, &api.ItemWrite{ContentId: "hat", Add: []string{"red"}})
+	editState(config, func(now state) { now.garble(rows.Item) })
+	r, _ := routertest.Open(t, config, 1)
+	expectDetails(t, r, 2, "Among the item records of slot", "cannot be decoded.")
+	if result := must(r.Repair(t.Context())); result.Ok || result.Differences != 2 || result.Repaired != 0 {
+		t.Errorf("the repair: %v", result)
 	}
 }
 
@@ -183,4 +221,5 @@ func TestCountsEveryDifferenceAndListsTheFirst(t *testing.T) {
 	if result := must(r.Verify(t.Context())); result.Items != items || result.Differences != items-1 || len(result.Details) != verify.MaxDetails {
 		t.Errorf("%d items, %d differences and %d details", result.Items, result.Differences, len(result.Details))
 	}
+	expectRepair(t, r, items-1)
 }

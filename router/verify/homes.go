@@ -56,6 +56,11 @@ func (r *run) checkHomes(ctx context.Context) error {
 func (r *run) compare(ctx context.Context, d direction) error {
 	doubted := suspects[*wire.Listing]{recheck: func(listings []*wire.Listing) error { return r.recheckListings(ctx, d, listings) }}
 	err := r.survey(ctx, d.subject, func(page *wire.Inspection) error {
+		for _, term := range page.GetSplitTerms() {
+			if err := r.checkSplit(ctx, term); err != nil {
+				return err
+			}
+		}
 		listings, err := d.complete(ctx, page.GetListings())
 		if err != nil {
 			return err
@@ -79,6 +84,38 @@ func (r *run) compare(ctx context.Context, d direction) error {
 	return doubted.flush()
 }
 
+// checkSplit compares the count of a split home with its stripes'. The two may differ by no
+// more than the changes that the home takes from before the stripes are read until a round after.
+func (r *run) checkSplit(ctx context.Context, term uint32) error {
+	describe := func() (*wire.Heat, error) {
+		ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+		defer cancel()
+		return r.cluster.DescribeHome(ctx, term)
+	}
+	before, err := describe()
+	if err != nil {
+		return err
+	}
+	var listed uint64
+	if err := r.cluster.ReadPostings(ctx, before, func(_ []byte, count uint64) error { listed += count; return nil }); err != nil {
+		return err
+	}
+	if err := r.settle(ctx); err != nil {
+		return err
+	}
+	after, err := describe()
+	if err != nil || before.Shape != wire.Heat_SPLIT || after.Shape != wire.Heat_SPLIT || after.Changes < before.Changes {
+		return err
+	}
+	if max(listed, before.Count)-min(listed, before.Count) > after.Changes-before.Changes {
+		r.damage.noteHome(term)
+		r.report(func() string {
+			return fmt.Sprintf("%s: the split home of %s counts %d items, and its stripes list %d.", r.nameNamespace(ctx, before.Namespace), r.nameTerm(ctx, term), before.Count, listed)
+		})
+	}
+	return nil
+}
+
 // recheckListings takes listings of one ordinal each.
 func (r *run) recheckListings(ctx context.Context, d direction, listings []*wire.Listing) error {
 	items := make([]*wire.Summary, len(listings))
@@ -96,6 +133,7 @@ func (r *run) recheckListings(ctx context.Context, d direction, listings []*wire
 		})
 	for i, card := range cards {
 		if card != nil && len(absentHere[i].Ordinals) == 0 && len(absentThere[i].Ordinals) > 0 {
+			r.damage.noteHome(listings[i].Term)
 			r.report(func() string {
 				return fmt.Sprintf(d.wording, r.nameNamespace(ctx, card.Namespace), r.nameTerm(ctx, listings[i].Term), nameItem(card, items[i].Ordinal))
 			})
@@ -121,6 +159,7 @@ func (r *run) addNamespaces(ctx context.Context, listings []*wire.Listing) ([]*w
 			known = append(known, &wire.Listing{Namespace: namespaceOf(term), Term: listing.Term, Ordinals: listing.Ordinals})
 			continue
 		}
+		r.damage.noteHome(listing.Term)
 		for _, ordinal := range listing.Ordinals {
 			r.report(func() string {
 				return fmt.Sprintf("Slot %d: the home of term %d lists ordinal %d, and the catalog has no such term.", place.Home(listing.Term), listing.Term, ordinal)

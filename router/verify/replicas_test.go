@@ -69,4 +69,5 @@ func TestNamesTheReplicaThatDiffersOrIsDown(t *testing.T) {
 		"The replicas of the catalog disagree on the dictionary, at log index",
 		"The replicas of shard group 1 disagree on the cards of slot",
 		": node "+damaged.Name+" against node ")
+	expectRepair(t, c.Router, 2)
 }

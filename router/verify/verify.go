@@ -38,10 +38,21 @@ type run struct {
 	watermarks *watermark.Tracker
 	stripeBits uint32
 	result     *api.VerifyResult
+	damage     damage
+	// undecided says that replicas differ, and none has a majority on its side.
+	undecided bool
 }
 
 // Run verifies the cluster. It fails unless it could check everything.
 func Run(ctx context.Context, c *cluster.Cluster, watermarks *watermark.Tracker) (*api.VerifyResult, error) {
+	r, err := pass(ctx, c, watermarks)
+	if err != nil {
+		return nil, err
+	}
+	return r.result, nil
+}
+
+func pass(ctx context.Context, c *cluster.Cluster, watermarks *watermark.Tracker) (*run, error) {
 	step, cancel := context.WithTimeout(ctx, limits.DefaultDeadline)
 	defer cancel()
 	unrefreshed := c.Refresh(step)
@@ -49,6 +60,7 @@ func Run(ctx context.Context, c *cluster.Cluster, watermarks *watermark.Tracker)
 		return nil, unrefreshed
 	}
 	r := &run{cluster: c, watermarks: watermarks, stripeBits: c.Known().StripeBits, result: &api.VerifyResult{}}
+	r.damage.stripes, r.damage.homes = map[[2]uint32]*wire.Mend{}, map[uint32]bool{}
 	// If the catalog has lost its majority, the last layout still shows which node to name.
 	if err := cmp.Or(r.compareReplicas(ctx), unrefreshed); err != nil {
 		return nil, err
@@ -59,7 +71,7 @@ func Run(ctx context.Context, c *cluster.Cluster, watermarks *watermark.Tracker)
 		}
 	}
 	r.result.Ok = r.result.Differences == 0
-	return r.result, nil
+	return r, nil
 }
 
 // call sends a request to its group's leader.
@@ -67,9 +79,7 @@ func (r *run) call(ctx context.Context, request *wire.Request) (*wire.Reply, err
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	return r.cluster.Call(ctx, request)
+	return r.cluster.CallWithin(ctx, stepTimeout, request)
 }
 
 func inspection(group uint32, inspect *wire.Inspect) *wire.Request {
@@ -98,6 +108,7 @@ func (r *run) survey(ctx context.Context, subject wire.Survey_Subject, visit fun
 				return err
 			}
 			r.reportFaults(ctx, pages[0])
+			r.damage.noteFaults(pages[0].GetFaults(), r.stripeBits)
 			if err := visit(pages[0]); err != nil {
 				return err
 			}

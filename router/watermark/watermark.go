@@ -61,11 +61,11 @@ func runRound(ctx context.Context, c *cluster.Cluster, round uint64, began time.
 		}
 	}
 	var mu sync.Mutex
-	return w, c.EverySlot(ctx, func(group uint32, _ []byte) error {
-		reply, err := c.Call(ctx, &wire.Request{Group: group, Op: &wire.Request_Barrier{Barrier: &wire.Empty{}}})
+	return w, c.EverySlot(ctx, func(group uint32, slots []byte) error {
+		reply, err := c.Call(ctx, &wire.Request{Group: group, Op: &wire.Request_Barrier{Barrier: &wire.Barrier{Slots: slots}}})
 		mu.Lock()
 		defer mu.Unlock()
-		w.indexes[group] = reply.GetNumber()
+		w.indexes[group] = max(w.indexes[group], reply.GetNumber())
 		return err
 	})
 }

@@ -70,7 +70,7 @@ func (c *Catalog) Apply(index uint64, commands [][]byte) []any {
 			}
 			results[i] = wire.Result(reply, err)
 			revised = revised || command.GetManage() != nil || command.GetUpdateJob() != nil || command.GetCleanTerms() != nil ||
-				command.GetRestoreCatalog() != nil
+				command.GetRestoreCatalog() != nil || command.GetStartRebalance() != nil
 		}
 	})
 	if revised {
@@ -88,6 +88,10 @@ func (c *Catalog) apply(index uint64, batch rows.Batch, command *wire.Command) (
 			batch.Set(c.key(layoutRow), encode(op.Init.Layout))
 		}
 		return &wire.Reply{Layout: c.layout(batch)}, nil
+	case *wire.Command_ChangeLayout:
+		return c.changeLayout(batch, op.ChangeLayout), nil
+	case *wire.Command_StartRebalance:
+		return c.startRebalance(batch, op.StartRebalance)
 	case *wire.Command_CreateTerms:
 		return c.createTerms(batch, op.CreateTerms)
 	case *wire.Command_Manage:

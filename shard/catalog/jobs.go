@@ -49,7 +49,7 @@ func (c *Catalog) updateJob(batch rows.Batch, update *wire.UpdateJob) (*wire.Rep
 	switch {
 	case !running(job):
 		return &wire.Reply{Jobs: []*wire.Job{job}}, nil
-	case update.State == wire.Job_CANCELLED && job.Kind != wire.Job_ERASE_USER && job.Kind != wire.Job_EXPIRE_LINKS:
+	case update.State == wire.Job_CANCELLED && (job.Kind == wire.Job_SWEEP || job.Kind == wire.Job_DELETE_NAMESPACE):
 		return nil, problem.New(problem.NotCancellable, "job %d finishes a change that already holds, and cannot be cancelled", job.Id)
 	}
 	job.State, job.Error = update.State, update.Error

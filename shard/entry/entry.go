@@ -29,7 +29,7 @@ type Entries struct {
 func New(store *rows.Store, recent *receipt.Recent, keyed *receipt.Keyed) *Entries {
 	return &Entries{recent: recent, keyed: keyed, values: rows.NewTable(store, rows.RawFormat(func(dst []byte, k key) []byte {
 		return append(rows.AppendKey(dst, k.slot, rows.Entry), k.name...)
-	}))}
+	}, func(stored []byte) key { return key{place.Slot(stored[0]), rows.KeyText(stored, 0)} }))}
 }
 
 // RowKey returns the key of an entry's row.

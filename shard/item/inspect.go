@@ -10,8 +10,7 @@ import (
 // Survey fills a page with summaries of records.
 func Survey(page *survey.Page) {
 	for key, stored := range page.Rows(rows.Item) {
-		id := key[min(len(key), rows.KindBytes+4):]
-		page.AddSummary(key, summarize(rows.KeyNumber(key, 0), string(id), stored))
+		page.AddSummary(key, summarize(rows.KeyNumber(key, 0), rows.KeyText(key, 1), stored))
 	}
 }
 

@@ -39,7 +39,7 @@ func New(store *rows.Store, slots *slot.Slots, recent *receipt.Recent, keyed *re
 	return &Items{
 		records: rows.NewTable(store, rows.RawFormat(func(dst []byte, k key) []byte {
 			return append(rows.AppendKey(dst, place.Item(k.namespace, k.id), rows.Item, k.namespace), k.id...)
-		})),
+		}, func(stored []byte) key { return key{rows.KeyNumber(stored, 0), rows.KeyText(stored, 1)} })),
 		slots: slots, recent: recent, keyed: keyed, cards: cards, stripeBits: stripeBits,
 	}
 }
@@ -107,6 +107,14 @@ func (s *Items) purge(slot place.Slot, k key, stored []byte) *wire.EditResult {
 		s.records.Update(k, func(stored *[]byte) { *stored = nil })
 	}
 	return &wire.EditResult{}
+}
+
+// Resend queues an item's card again, if it has a record that can be read.
+func (s *Items) Resend(namespace uint32, id string) {
+	k := key{namespace, id}
+	if stored := s.records.Glance(k); len(stored) > 0 && s.scratch.item.Decode(stored) == nil {
+		s.store(place.Item(namespace, id), k, &s.scratch.item)
+	}
 }
 
 // complete gives even a no-op the slot's last sequence: the state that it found may not be indexed yet.

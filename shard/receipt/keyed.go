@@ -37,6 +37,8 @@ func NewKeyed(store *rows.Store) *Keyed {
 		store: store,
 		rows: rows.NewTable(store, rows.RawFormat(func(dst []byte, id keyedID) []byte {
 			return append(rows.AppendKey(dst, id.slot, rows.KeyedReceipt, id.day), id.name...)
+		}, func(key []byte) keyedID {
+			return keyedID{place.Slot(key[0]), rows.KeyNumber(key, 0), rows.KeyText(key, 1)}
 		})),
 		oldestDays: rows.NewPerSlot(store, rows.OldestKeyedDay, rows.Format[place.Slot, uint32]{
 			Append: func(dst []byte, day *uint32) []byte { return binary.AppendUvarint(dst, uint64(*day)) },

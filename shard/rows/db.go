@@ -12,6 +12,7 @@
 package rows
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -70,6 +71,17 @@ func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, e
 		return nil, errors.Join(err, opened.Close())
 	}
 	return db, nil
+}
+
+// Groups lists the groups that have rows.
+func (db *DB) Groups() (groups []uint32) {
+	keys, err := db.pebble.NewIter(nil)
+	Must(err)
+	for valid := keys.First(); valid; valid = keys.SeekGE(binary.BigEndian.AppendUint32(nil, groups[len(groups)-1]+1)) {
+		groups = append(groups, binary.BigEndian.Uint32(keys.Key()))
+	}
+	Must(keys.Close())
+	return groups
 }
 
 // Close closes the database. What no checkpoint has written is left to the logs.

@@ -26,6 +26,7 @@ type derivedEntry[V any] struct {
 func NewDerived[K comparable, V any](store *Store, parts int64) *Derived[K, V] {
 	d := &Derived[K, V]{store: store, parts: parts, entries: map[K]derivedEntry[V]{}}
 	store.addTable(d)
+	store.derived = append(store.derived, d)
 	return d
 }
 

@@ -4,6 +4,8 @@ package rows
 type Format[K comparable, V any] struct {
 	// AppendKey appends the row's key, starting with its slot and kind.
 	AppendKey func(dst []byte, key K) []byte
+	// ParseKey reverses AppendKey. It may return anything for a key that AppendKey cannot make.
+	ParseKey func(key []byte) K
 	// Append appends the encoded row. Appending nothing deletes it.
 	Append func(dst []byte, row *V) []byte
 	// Decode owns data, which is never empty.
@@ -16,9 +18,10 @@ type Format[K comparable, V any] struct {
 }
 
 // RawFormat is the format of transient rows that are kept as they are stored.
-func RawFormat[K comparable](appendKey func(dst []byte, key K) []byte) Format[K, []byte] {
+func RawFormat[K comparable](appendKey func(dst []byte, key K) []byte, parseKey func(key []byte) K) Format[K, []byte] {
 	return Format[K, []byte]{
 		AppendKey: appendKey,
+		ParseKey:  parseKey,
 		Append:    func(dst []byte, row *[]byte) []byte { return append(dst, *row...) },
 		Decode:    func(data []byte) ([]byte, error) { return data, nil },
 		Bytes:     func(row *[]byte) int { return cap(*row) },

@@ -29,12 +29,14 @@ const (
 	ChangeInbox
 	Home
 	Entry
+	WatchedHomes
 )
 
 var kindNames = map[Kind]string{
 	Ownership: "ownership", Item: "item records", RecentReceipts: "recent receipts", KeyedReceipt: "idempotency keys",
 	OldestKeyedDay: "expiry of idempotency keys", CardOutbox: "outbox of cards", CardInbox: "inbox of cards", CardPage: "cards",
 	Postings: "postings", ChangeOutbox: "outbox of changes", ChangeInbox: "inbox of changes", Home: "homes", Entry: "entries",
+	WatchedHomes: "list of split tags",
 }
 
 // NameKey says in words which slot and kind a key starts with.
@@ -55,6 +57,9 @@ func KeyNumber(key []byte, i int) uint32 {
 	}
 	return 0
 }
+
+// KeyText returns what follows so many numbers in a key.
+func KeyText(key []byte, numbers int) string { return string(key[min(len(key), KindBytes+4*numbers):]) }
 
 // AppendKey appends a slot, a kind and numbers that sort in numeric order.
 func AppendKey(dst []byte, slot place.Slot, kind Kind, numbers ...uint32) []byte {

@@ -69,7 +69,7 @@ func (p *PerSlot[V]) overlay(view *View) overlay {
 	encoded := encodedOverlay{}
 	for slot := range p.edited.All() {
 		if key := AppendKey(nil, slot, p.kind); view.covers(key) {
-			encoded[string(key)] = p.format.Append(nil, &p.rows[slot])
+			encoded[string(key)] = p.appendRow(nil, slot)
 		}
 	}
 	return encoded

@@ -11,6 +11,7 @@ type PerSlot[V any] struct {
 	rows    [place.Slots]V
 	changed place.Set // since the last checkpoint began
 	edited  place.Set // since the rows were loaded
+	absent  place.Set
 }
 
 // NewPerSlot adds the table to a store that is not yet in use. Of the format,
@@ -19,6 +20,7 @@ func NewPerSlot[V any](store *Store, kind Kind, format Format[place.Slot, V]) *P
 	p := &PerSlot[V]{store: store, kind: kind, format: format}
 	p.reload()
 	store.addTable(p)
+	store.byKind[kind], store.perSlotKinds = p, append(store.perSlotKinds, kind)
 	return p
 }
 
@@ -29,18 +31,28 @@ func (p *PerSlot[V]) Get(slot place.Slot) *V { return &p.rows[slot] }
 func (p *PerSlot[V]) Edit(slot place.Slot) *V {
 	p.changed.Add(slot)
 	p.edited.Add(slot)
+	p.absent.Remove(slot)
 	return &p.rows[slot]
+}
+
+func (p *PerSlot[V]) appendRow(dst []byte, slot place.Slot) []byte {
+	if p.absent.Has(slot) {
+		return dst
+	}
+	return p.format.Append(dst, &p.rows[slot])
 }
 
 func (p *PerSlot[V]) evictSome() {}
 
 func (p *PerSlot[V]) reload() {
-	p.rows, p.changed, p.edited = [place.Slots]V{}, place.Set{}, place.Set{}
+	p.rows, p.changed, p.edited, p.absent = [place.Slots]V{}, place.Set{}, place.Set{}, place.Set{}
 	for slot := range p.rows {
 		if data := p.store.Get(AppendKey(p.store.Key(), place.Slot(slot), p.kind)); data != nil {
 			row, err := p.format.Decode(data)
 			Must(err)
 			p.rows[slot] = row
+		} else {
+			p.absent.Add(place.Slot(slot))
 		}
 	}
 }
@@ -49,7 +61,7 @@ func (p *PerSlot[V]) reload() {
 func (p *PerSlot[V]) takeChanged() changedRows {
 	var taken encodedRows
 	for slot := range p.changed.All() {
-		taken = append(taken, [2][]byte{AppendKey(nil, slot, p.kind), p.format.Append(nil, &p.rows[slot])})
+		taken = append(taken, [2][]byte{AppendKey(nil, slot, p.kind), p.appendRow(nil, slot)})
 	}
 	p.changed = place.Set{}
 	return taken

@@ -123,6 +123,9 @@ func (s *Space) Restore(r io.Reader) error {
 	return nil
 }
 
+// Clear removes the whole state, durably.
+func (s *Space) Clear() error { return s.Restore(bytes.NewReader(nil)) }
+
 func readField(dst *bytes.Buffer, in *bufio.Reader) error {
 	size, err := binary.ReadUvarint(in)
 	if err != nil {

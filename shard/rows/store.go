@@ -15,6 +15,11 @@ type Store struct {
 	tables []table
 	flat   flatCache
 
+	byKind       [256]movable
+	perSlotKinds []Kind
+	derived      []table
+	journal      *Journal
+
 	// checkpoint numbers the next checkpoint, from 1.
 	checkpoint uint32
 	// saved holds, by entry, the encoding that the running checkpoint needs of rows that changed since it began.
@@ -42,7 +47,7 @@ func (db *DB) Store(group uint32) *Store {
 		for _, t := range s.tables {
 			t.reload()
 		}
-		s.expired = nil
+		s.expired, s.journal = nil, nil
 		s.logBytes.Store(0)
 	}
 	s.overlays = func(view *View) (overlays []overlay) {

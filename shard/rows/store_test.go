@@ -34,7 +34,8 @@ func openFixture(t *testing.T, disk vfs.FS, memoryBytes int64, transient bool) *
 	db, err := Open(disk, "", memoryBytes, slog.Default())
 	check(t, err)
 	t.Cleanup(func() { check(t, db.Close()) })
-	format := RawFormat(func(dst []byte, key uint32) []byte { return AppendKey(dst, place.Slot(key), Item, key) })
+	format := RawFormat(func(dst []byte, key uint32) []byte { return AppendKey(dst, place.Slot(key), Item, key) },
+		func(key []byte) uint32 { return KeyNumber(key, 0) })
 	format.Transient = transient
 	f := &fixture{T: t, db: db, store: db.Store(1), want: map[uint32]string{}}
 	f.table = NewTable(f.store, format)

@@ -40,6 +40,7 @@ const entryBytes = 160
 func NewTable[K comparable, V any](store *Store, format Format[K, V]) *Table[K, V] {
 	t := &Table[K, V]{store: store, format: format, entries: map[K]*entry[K, V]{}}
 	store.addTable(t)
+	store.byKind[format.AppendKey(nil, *new(K))[1]] = t
 	return t
 }
 
@@ -49,7 +50,9 @@ func (t *Table[K, V]) Get(key K) *V {
 		return &e.row
 	}
 	defer t.store.db.budget.trim()
-	loaded := t.load(key)
+	row, err := t.read(key)
+	Must(err)
+	loaded := t.newEntry(key, row)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return &t.keep(loaded).row
@@ -87,7 +90,9 @@ func (t *Table[K, V]) Peek(key K) V {
 	if e := t.cached(key); e != nil {
 		return e.row
 	}
-	return t.read(key)
+	row, err := t.read(key)
+	Must(err)
+	return row
 }
 
 // largeRowBytes is the size from which a row costs too much to read again at each glance.
@@ -118,12 +123,28 @@ func (t *Table[K, V]) Glance(key K) (absent V) {
 }
 
 // Update changes a row in place. The change must not use this table.
-func (t *Table[K, V]) Update(key K, change func(row *V)) {
+func (t *Table[K, V]) Update(key K, change func(row *V)) { t.update(key, false, change) }
+
+// Overwrite is Update for a row that may be damaged: one that cannot be decoded is absent.
+func (t *Table[K, V]) Overwrite(key K, change func(row *V)) { t.update(key, true, change) }
+
+// Replace stores a row, whatever was there.
+func (t *Table[K, V]) Replace(key K, row V) { t.Overwrite(key, func(old *V) { *old = row }) }
+
+func (t *Table[K, V]) update(key K, forgiving bool, change func(row *V)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	e := t.entries[key]
 	if e == nil {
-		e = t.keep(t.load(key))
+		row, err := t.read(key)
+		if !forgiving {
+			Must(err)
+		}
+		e = t.keep(t.newEntry(key, row))
+	}
+	if journal := t.store.journal; journal != nil {
+		t.key = t.format.AppendKey(t.key[:0], key)
+		journal.note(t.key)
 	}
 	if e.changedIn != t.store.checkpoint {
 		t.markChanged(e)
@@ -167,17 +188,20 @@ func (e *entry[K, V]) touch() *entry[K, V] {
 	return e
 }
 
-func (t *Table[K, V]) read(key K) (row V) {
+// read returns an absent row with the error of one that cannot be decoded.
+func (t *Table[K, V]) read(key K) (absent V, err error) {
 	data, flatKey := t.readStored(key)
 	if data == nil {
-		return row
+		return absent, nil
 	}
 	if flatKey != nil {
 		t.store.flat.set(flatKey, data)
 	}
 	row, err := t.format.Decode(data)
-	Must(err)
-	return row
+	if err != nil {
+		return absent, err
+	}
+	return row, nil
 }
 
 // readStored also returns the row's key in the flat cache, if it belongs there and is missing.
@@ -191,8 +215,8 @@ func (t *Table[K, V]) readStored(key K) (data, flatKey []byte) {
 	return t.store.Get(t.format.AppendKey(t.store.Key(), key)), flatKey
 }
 
-func (t *Table[K, V]) load(key K) *entry[K, V] {
-	e := &entry[K, V]{key: key, row: t.read(key)}
+func (t *Table[K, V]) newEntry(key K, row V) *entry[K, V] {
+	e := &entry[K, V]{key: key, row: row}
 	e.bytes = t.size(e)
 	e.used.Store(true)
 	return e

@@ -69,12 +69,15 @@ func (s *Stripes) pagesStart(answer *survey.Page, stripe stripeID) []byte {
 	return rows.AppendKey(nil, answer.Slot, rows.CardPage, stripe.namespace(), uint32(page))
 }
 
-func (s *Stripes) stripeOfRow(key []byte) stripeID {
-	number := rows.KeyNumber(key, 1)
+func (s *Stripes) stripeOfRow(key []byte) stripeID { return stripeIDOf(OfRow(key, s.stripeBits)) }
+
+// OfRow returns the stripe of a row of cards or postings, given its key.
+func OfRow(key []byte, stripeBits uint32) (namespace, stripe uint32) {
+	stripe = rows.KeyNumber(key, 1)
 	if rows.Kind(key[1]) == rows.CardPage {
-		number >>= s.stripeBits - s.pageBits
+		stripe >>= stripeBits - min(stripeBits, maxPageBits)
 	}
-	return stripeIDOf(rows.KeyNumber(key, 0), number)
+	return rows.KeyNumber(key, 0), stripe
 }
 
 // firstStripe returns the first stripe, from the given one, that has cards or postings.

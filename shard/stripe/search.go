@@ -36,6 +36,11 @@ func (v *view) Only(items *roaring.Bitmap, among func(term uint32) bool) *roarin
 	return only
 }
 
+// Items returns the items that a stripe lists under a term. They last while the lock is held.
+func (s *Stripes) Items(namespace, stripe, term uint32) *roaring.Bitmap {
+	return (&view{s, namespace, stripe}).Items(term)
+}
+
 // Count returns how many items of a stripe match.
 func (s *Stripes) Count(search *wire.SearchStripes, stripe uint32) uint64 {
 	return match.Count(search.Expr, &view{s, search.Namespace, stripe})

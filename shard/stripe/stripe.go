@@ -36,6 +36,7 @@ type Stripes struct {
 	// Scratch space for Store, which runs alone.
 	oldCard, newCard   record.Card
 	oldTerms, newTerms []uint32
+	noted, sorted      []tag.Change
 }
 
 // Columns may take a third of a group's memory, and totals an eighth.
@@ -53,13 +54,17 @@ func New(store *rows.Store, changes *mark.Outbox, stripeBits uint32) *Stripes {
 				slot := place.Stripe(k.namespace, k.page>>(stripeBits-pageBits))
 				return rows.AppendKey(dst, slot, rows.CardPage, k.namespace, k.page)
 			},
-			Append: func(dst []byte, p *page) []byte { return append(dst, *p...) },
-			Decode: decodePage,
-			Bytes:  func(p *page) int { return cap(*p) },
+			ParseKey: func(key []byte) pageKey { return pageKey{rows.KeyNumber(key, 0), rows.KeyNumber(key, 1)} },
+			Append:   func(dst []byte, p *page) []byte { return append(dst, *p...) },
+			Decode:   decodePage,
+			Bytes:    func(p *page) int { return cap(*p) },
 		}),
 		postings: rows.NewTable(store, rows.Format[postingsKey, postings]{
 			AppendKey: func(dst []byte, k postingsKey) []byte {
 				return rows.AppendKey(dst, place.Stripe(k.namespace, k.stripe), rows.Postings, k.namespace, k.stripe, k.bucket)
+			},
+			ParseKey: func(key []byte) postingsKey {
+				return postingsKey{rows.KeyNumber(key, 0), rows.KeyNumber(key, 1), rows.KeyNumber(key, 2)}
 			},
 			Append: appendPostings,
 			Decode: decodePostings,
@@ -124,6 +129,7 @@ func (s *Stripes) storeInStripe(id stripeID, arrivals []arrival) {
 			*p = packPage(&cards)
 		})
 	}
+	s.post(id)
 	if column != nil {
 		s.columns.Resize(id, column.bytes())
 	}
@@ -155,26 +161,7 @@ func (s *Stripes) replace(card *[]byte, next arrival) bool {
 	if *card = next.card; s.newCard.Version == 0 { // the item was purged
 		*card = nil
 	}
-	s.postMissing(s.oldTerms, s.newTerms, next, false)
-	s.postMissing(s.newTerms, s.oldTerms, next, true)
+	s.noteMissing(s.oldTerms, s.newTerms, next.ordinal, false)
+	s.noteMissing(s.newTerms, s.oldTerms, next.ordinal, true)
 	return true
-}
-
-// postMissing adds the item to, or removes it from, each of terms that is not among others.
-func (s *Stripes) postMissing(terms, others []uint32, item arrival, added bool) {
-	stripe := item.ordinal >> s.stripeBits
-	from := place.Stripe(item.namespace, stripe)
-	for _, term := range terms {
-		if slices.Contains(others, term) {
-			continue
-		}
-		s.postings.Update(postingsKey{item.namespace, stripe, term % buckets}, func(p *postings) {
-			if added {
-				p.add(term, item.ordinal)
-			} else {
-				p.remove(term, item.ordinal)
-			}
-		})
-		s.changes.Add(from, place.Home(term), tag.Change{Term: term, Ordinal: item.ordinal, Added: added}.Encode())
-	}
 }

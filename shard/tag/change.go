@@ -2,6 +2,7 @@ package tag
 
 import (
 	"encoding/binary"
+	"iter"
 
 	"github.com/tagshard/tagshard/internal/codec"
 )
@@ -12,18 +13,43 @@ type Change struct {
 	Added         bool
 }
 
-// Encode returns the change as a mark's payload.
-func (c Change) Encode() []byte {
-	ordinal := uint64(c.Ordinal) << 1
-	if c.Added {
-		ordinal |= 1
+// AppendChanges appends a mark's payload: changes to one term, in order of ordinal. One
+// mark for all that a delivery did to the term keeps a hot term from costing a mark a write.
+func AppendChanges(dst []byte, namespace uint32, changes []Change) []byte {
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(changes[0].Term)), uint64(namespace))
+	var last uint32
+	for _, change := range changes {
+		step := uint64(change.Ordinal-last) << 1
+		if change.Added {
+			step |= 1
+		}
+		dst, last = binary.AppendUvarint(dst, step), change.Ordinal
 	}
-	payload := make([]byte, 0, 2*binary.MaxVarintLen32)
-	return binary.AppendUvarint(binary.AppendUvarint(payload, uint64(c.Term)), ordinal)
+	return dst
 }
 
-func decodeChange(payload []byte) (Change, error) {
+// changes is a payload, with its head decoded.
+type changes struct {
+	term, namespace uint32
+	steps           []byte
+}
+
+func decodeChanges(payload []byte) changes {
 	in := codec.NewReader(payload)
-	term, ordinal := in.Uvarint(), in.Uvarint()
-	return Change{Term: uint32(term), Ordinal: uint32(ordinal >> 1), Added: ordinal&1 == 1}, in.Err()
+	return changes{term: uint32(in.Uvarint()), namespace: uint32(in.Uvarint()), steps: in.Rest()}
+}
+
+// all yields each ordinal, and whether it was added. No stripe makes a malformed
+// payload, and every replica would stop at the same place in one.
+func (c changes) all() iter.Seq2[uint32, bool] {
+	return func(yield func(uint32, bool) bool) {
+		var ordinal uint32
+		for rest := c.steps; len(rest) > 0; {
+			step, size := binary.Uvarint(rest)
+			if ordinal += uint32(step >> 1); size <= 0 || !yield(ordinal, step&1 == 1) {
+				return
+			}
+			rest = rest[size:]
+		}
+	}
 }

@@ -42,6 +42,9 @@ func (s *Homes) StartDrift(generation uint32, id uint64) *wire.DriftCursor {
 	return &wire.DriftCursor{Log: s.drift.log, Position: s.drift.written}
 }
 
+// StopDrift makes every reader start afresh, since homes have come or gone unlogged. It needs the lock exclusively.
+func (s *Homes) StopDrift() { s.drift = drift{} }
+
 // Drift returns the counts logged since a cursor, or nil if it cannot tell them all.
 func (s *Homes) Drift(generation uint32, since *wire.DriftCursor) *wire.Completions {
 	d := &s.drift

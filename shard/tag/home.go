@@ -18,10 +18,11 @@ import (
 // which take eight times the memory of a list and keep the garbage collector busy.
 const manyItems = 512
 
-// home is one term's items, in one of two forms.
+// home is one term's items, in one of three forms.
 type home struct {
-	few  []uint32 // sorted
-	many *bitmap
+	few   []uint32 // sorted
+	many  *bitmap
+	split *summary
 }
 
 // bitmap is the items of a large home. A search uses them after the group's lock is
@@ -42,6 +43,9 @@ func newBitmap(items *roaring.Bitmap) *bitmap {
 }
 
 func (h *home) count() uint64 {
+	if h.split != nil {
+		return h.split.count
+	}
 	if h.many != nil {
 		return h.many.count
 	}
@@ -50,6 +54,8 @@ func (h *home) count() uint64 {
 
 func (h *home) newest() uint32 {
 	switch {
+	case h.split != nil:
+		return h.split.newest
 	case h.many != nil:
 		return h.many.newest
 	case len(h.few) > 0:
@@ -59,7 +65,11 @@ func (h *home) newest() uint32 {
 	}
 }
 
+// lists reports whether the home leaves room for an item.
 func (h *home) lists(ordinal uint32) bool {
+	if h.split != nil {
+		return ordinal <= h.split.newest
+	}
 	if h.many != nil {
 		return h.many.working.Contains(ordinal)
 	}
@@ -67,22 +77,26 @@ func (h *home) lists(ordinal uint32) bool {
 	return found
 }
 
-func (h *home) apply(change Change) {
+func (h *home) apply(ordinal uint32, added bool) {
+	if h.split != nil {
+		h.split.apply(ordinal, added)
+		return
+	}
 	if b := h.many; b != nil {
-		b.frozen, b.newest = nil, max(b.newest, change.Ordinal)
-		if change.Added && b.working.CheckedAdd(change.Ordinal) {
+		b.frozen, b.newest = nil, max(b.newest, ordinal)
+		if added && b.working.CheckedAdd(ordinal) {
 			b.count++
-		} else if !change.Added && b.working.CheckedRemove(change.Ordinal) {
+		} else if !added && b.working.CheckedRemove(ordinal) {
 			if b.count--; b.count == 0 {
 				h.many = nil
 			}
 		}
 		return
 	}
-	i, found := slices.BinarySearch(h.few, change.Ordinal)
-	if change.Added && !found {
-		h.few = slices.Insert(h.few, i, change.Ordinal)
-	} else if !change.Added && found {
+	i, found := slices.BinarySearch(h.few, ordinal)
+	if added && !found {
+		h.few = slices.Insert(h.few, i, ordinal)
+	} else if !added && found {
 		h.few = slices.Delete(h.few, i, i+1)
 	}
 	if len(h.few) >= manyItems {
@@ -93,7 +107,7 @@ func (h *home) apply(change Change) {
 func (h *home) share() wire.Home {
 	b := h.many
 	if b == nil {
-		return wire.Home{Count: h.count(), Newest: h.newest(), Few: slices.Clone(h.few)}
+		return wire.Home{Count: h.count(), Newest: h.newest(), Omitted: h.split != nil, Few: slices.Clone(h.few)}
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -105,21 +119,32 @@ func (h *home) share() wire.Home {
 }
 
 func (h *home) bytes() int {
-	if h.many == nil {
+	switch {
+	case h.split != nil:
+		return h.split.bytes()
+	case h.many != nil:
+		return bitmapBytes(h.many.count, h.many.newest)
+	default:
 		return 4 * cap(h.few)
 	}
-	containers := min(h.many.count, uint64(h.many.newest>>16)+1)
-	return int(300 + 80*containers + min(3*h.many.count, containers<<13))
+}
+
+func bitmapBytes(count uint64, newest uint32) int {
+	containers := min(count, uint64(newest>>16)+1)
+	return int(300 + 80*containers + min(3*count, containers<<13))
 }
 
 // The first byte of a stored home.
 const (
 	formFew byte = iota + 1
 	formMany
+	formSplit
 )
 
 func appendHome(dst []byte, h *home) []byte {
 	switch {
+	case h.split != nil:
+		return h.split.append(append(dst, formSplit))
 	case h.many != nil:
 		return rows.AppendBitmap(append(dst, formMany), h.many.working)
 	case len(h.few) > 0:
@@ -146,6 +171,9 @@ func decodeHome(data []byte) (h home, err error) {
 			return h, cmp.Or(err, codec.ErrMalformed)
 		}
 		return home{many: newBitmap(items)}, nil
+	case formSplit:
+		h.split, err = decodeSummary(&in)
+		return h, err
 	default:
 		return h, codec.ErrMalformed
 	}

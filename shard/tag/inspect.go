@@ -11,6 +11,8 @@ func Survey(page *survey.Page) {
 	for key, stored := range page.Rows(rows.Home) {
 		if h, err := decodeHome(stored); err != nil {
 			page.AddUnreadable(key)
+		} else if h.split != nil {
+			page.SplitTerms = append(page.SplitTerms, rows.KeyNumber(key, 0))
 		} else if !page.AddListings(key, 0, rows.KeyNumber(key, 0), h.share()) {
 			return
 		}

@@ -1,0 +1,123 @@
+package router
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tagshard/tagshard/internal/api"
+	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/cluster/balance"
+	"github.com/tagshard/tagshard/internal/excerpt"
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/internal/wire"
+)
+
+var goalActions = map[api.Rebalance_Action]wire.Goal_Action{
+	api.Rebalance_EVEN: wire.Goal_EVEN, api.Rebalance_DRAIN: wire.Goal_DRAIN,
+	api.Rebalance_UNDRAIN: wire.Goal_UNDRAIN, api.Rebalance_REMOVE: wire.Goal_REMOVE,
+}
+
+// Rebalance starts a job that moves slots and replicas, or for a dry run returns the moves.
+// It refuses a goal that cannot be reached now, and says why.
+func (r *Router) Rebalance(ctx context.Context, request *api.Rebalance) (*api.Job, *api.Moves, error) {
+	if request.Groups != nil && (*request.Groups < 1 || *request.Groups > place.MaxGroups) {
+		return nil, nil, problem.New(problem.InvalidRequest, "groups is %d; it must be from 1 to %d", *request.Groups, place.MaxGroups)
+	}
+	if _, err := r.cluster.Layout(ctx); err != nil {
+		return nil, nil, explain(err)
+	}
+	// The nodes are asked directly, since gossip takes seconds to tell of one that has died.
+	descriptions := r.cluster.Describe(ctx)
+	nodes := balance.Nodes{Members: r.cluster.Members().Nodes()}
+	for i, member := range nodes.Members {
+		nodes.Members[i].Up = descriptions[member.ID] != nil
+	}
+	layout := r.cluster.Known()
+	goal := &wire.Goal{Action: goalActions[request.Action], Groups: uint32(request.GetGroups())}
+	if goal.Action != wire.Goal_EVEN {
+		if goal.Node = findNode(layout, nodes.Members, request.Node); goal.Node == "" {
+			return nil, nil, problem.New(problem.NotFound, "the cluster has no node %s", excerpt.Quote(request.Node))
+		}
+	}
+	moves, err := balance.Plan(layout, nodes, goal)
+	if err != nil {
+		return nil, nil, problem.New(problem.CannotRebalance, "%v", err)
+	}
+	if request.DryRun {
+		described, err := r.describeMoves(ctx, layout, moves)
+		return nil, described, explain(err)
+	}
+	reply, err := r.terms.Call(ctx, wire.Rebalance(goal, time.Now()))
+	job, err := firstJob(reply, explainWrite(err, false))
+	return job, nil, err
+}
+
+// findNode returns the id that a name has. Of a wiped node's two, it is the one that is up.
+func findNode(layout *wire.Layout, members []cluster.Member, name string) (id string) {
+	for _, member := range withReplicaHolders(layout, members) {
+		if cluster.NameOf(member.ID) == name && (id == "" || member.Up) {
+			id = member.ID
+		}
+	}
+	return id
+}
+
+// withReplicaHolders returns the cluster's nodes: the members that were not removed, and any others that the layout names.
+func withReplicaHolders(layout *wire.Layout, members []cluster.Member) []cluster.Member {
+	members = slices.DeleteFunc(slices.Clone(members), func(m cluster.Member) bool { return slices.Contains(layout.GetRemoved(), m.ID) })
+	for _, group := range layout.GetGroups() {
+		for _, id := range group.Replicas {
+			members = append(members, cluster.Member{ID: id})
+		}
+	}
+	return members
+}
+
+// describeMoves lists the moves that copy data or shift work. Slots between the same two groups count as one.
+func (r *Router) describeMoves(ctx context.Context, layout *wire.Layout, moves []balance.Move) (*api.Moves, error) {
+	sizes, err := r.measureSlots(ctx)
+	bytesOf := func(slots []byte) (total uint64) {
+		for _, slot := range slots {
+			total += sizes[slot]
+		}
+		return total
+	}
+	described, owners := &api.Moves{}, &wire.Layout{Owners: slices.Clone(layout.Owners)}
+	for _, move := range moves {
+		listed := &api.Move{Group: move.Group, ToGroup: move.ToGroup, From: cluster.NameOf(move.From), To: cluster.NameOf(move.To)}
+		switch move.Kind {
+		case balance.MoveSlots:
+			move.Apply(owners)
+			if i := slices.IndexFunc(described.Moves, func(m *api.Move) bool { return m.Group == move.Group && m.ToGroup == move.ToGroup }); i >= 0 {
+				listed = described.Moves[i]
+				described.Moves = slices.Delete(described.Moves, i, i+1)
+			}
+			listed.Kind, listed.Slots, listed.Bytes = "slots", listed.Slots+uint32(len(move.Slots)), listed.Bytes+bytesOf(move.Slots)
+		case balance.MoveReplica:
+			listed.Kind, listed.Bytes = "replica", bytesOf(owners.SlotsOf(move.Group).Bytes())
+		case balance.MoveLeader:
+			listed.Kind = "leader"
+		default:
+			continue
+		}
+		described.Moves = append(described.Moves, listed)
+	}
+	return described, err
+}
+
+func (r *Router) measureSlots(ctx context.Context) (sizes [place.Slots]uint64, err error) {
+	var mu sync.Mutex
+	err = r.cluster.EverySlot(ctx, func(group uint32, slots []byte) error {
+		reply, err := r.cluster.Call(ctx, &wire.Request{Group: group, Op: &wire.Request_MeasureSlots{MeasureSlots: slots}})
+		mu.Lock()
+		defer mu.Unlock()
+		for slot, size := range reply.GetNumbers() {
+			sizes[slot] += size
+		}
+		return err
+	})
+	return sizes, err
+}

@@ -1,0 +1,81 @@
+package stripe
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/shard/tag"
+)
+
+// noteMissing notes that the item gained, or lost, each of terms that is not among others.
+func (s *Stripes) noteMissing(terms, others []uint32, ordinal uint32, added bool) {
+	for _, term := range terms {
+		if !slices.Contains(others, term) {
+			s.noted = append(s.noted, tag.Change{Term: term, Ordinal: ordinal, Added: added})
+		}
+	}
+}
+
+// post applies the changes noted for a stripe to its postings, and queues a mark for each term.
+func (s *Stripes) post(id stripeID) {
+	changes, from := s.sortNoted(), place.Stripe(id.namespace(), id.number())
+	payloads := make([]byte, 0, 8*len(changes)) // one allocation for most
+	for len(changes) > 0 {
+		bucket := changes[0].Term % buckets
+		s.postings.Update(postingsKey{id.namespace(), id.number(), bucket}, func(p *postings) {
+			for len(changes) > 0 && changes[0].Term%buckets == bucket {
+				term, count := changes[0].Term, 1
+				for count < len(changes) && changes[count].Term == term {
+					count++
+				}
+				p.apply(changes[:count])
+				start := len(payloads)
+				payloads = tag.AppendChanges(payloads, id.namespace(), changes[:count])
+				s.changes.Add(from, place.Home(term), payloads[start:len(payloads):len(payloads)])
+				changes = changes[count:]
+			}
+		})
+	}
+}
+
+// sortNoted empties the noted changes, and returns them by bucket and term. Those of a term keep their order.
+func (s *Stripes) sortNoted() []tag.Change {
+	noted := s.noted
+	s.noted = noted[:0]
+	byTerm := func(a, b tag.Change) int { return cmp.Compare(a.Term, b.Term) }
+	if len(noted) < buckets/4 {
+		slices.SortStableFunc(noted, func(a, b tag.Change) int { return cmp.Or(cmp.Compare(a.Term%buckets, b.Term%buckets), byTerm(a, b)) })
+		return noted
+	}
+	// A bulk load is dealt into its buckets first, which leaves little to compare.
+	var ends [buckets + 1]int
+	for _, change := range noted {
+		ends[change.Term%buckets+1]++
+	}
+	for bucket := range buckets {
+		ends[bucket+1] += ends[bucket]
+	}
+	s.sorted = slices.Grow(s.sorted[:0], len(noted))[:len(noted)]
+	for _, change := range noted {
+		s.sorted[ends[change.Term%buckets]] = change
+		ends[change.Term%buckets]++
+	}
+	start := 0
+	for _, end := range ends[:buckets] {
+		slices.SortStableFunc(s.sorted[start:end], byTerm)
+		start = end
+	}
+	return s.sorted
+}
+
+// apply makes changes to one term.
+func (p *postings) apply(changes []tag.Change) {
+	for _, change := range changes {
+		if change.Added {
+			p.add(change.Term, change.Ordinal)
+		} else {
+			p.remove(change.Term, change.Ordinal)
+		}
+	}
+}
