@@ -66,6 +66,8 @@ type request struct {
 	// http is a method and a path. body is sent as JSON, unless input is there to send as it is.
 	http string
 	body fields
+	// user is who acts over HTTP, if anyone.
+	user string
 	cli  []string
 	// input is also the command's standard input.
 	input []byte
@@ -92,7 +94,7 @@ func APIOperationNames() (names []string) {
 
 // operations lists reads before changes, so that reads meet the data as it was loaded.
 func (r *apiRunner) operations() []apiOperation {
-	return slices.Concat(r.itemReads(), r.searches(), r.tagReads(), r.itemWrites(), r.tagWrites(), r.administration())
+	return slices.Concat(r.itemReads(), r.searches(), r.tagReads(), r.itemWrites(), r.tagWrites(), r.actionRoutes(), r.links(), r.administration())
 }
 
 // RunAPI loads a workload.Corpus into a temporary server, and times one caller's requests. It wants
@@ -175,6 +177,7 @@ func (r *apiRunner) spell(ctx context.Context, request request, way string) (_ t
 		return trial{call: request.sdk}, nil
 	case way == ViaHTTP && request.http != "":
 		method, path, _ := strings.Cut(request.http, " ")
+		r.http.headers[0].Set("Tagshard-User", request.user) // safe, with one caller
 		body := request.input
 		if request.body != nil {
 			body, err = json.Marshal(request.body)

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"io"
 	"math/rand/v2"
 
 	"github.com/tagshard/tagshard/client"
@@ -32,6 +33,9 @@ func (r *apiRunner) administration() []apiOperation {
 		})),
 		slow(r.about("verify", func(s subject) request {
 			return request{sdk: func() error { return errorOf(r.client.Verify(s.ctx)) }, http: "POST /admin/v1/verify", body: fields{}, cli: admin("verify")}
+		})),
+		slow(r.about("backup", func(s subject) request {
+			return request{sdk: func() error { return errorOf(r.client.Backup(s.ctx, io.Discard)) }, http: "GET /admin/v1/backup", cli: admin("backup", "-")}
 		})),
 		r.about("namespaces", func(s subject) request {
 			return request{sdk: func() error { return errorOf(r.client.Namespaces(s.ctx)) }, http: "GET /admin/v1/namespaces", cli: admin("namespaces")}

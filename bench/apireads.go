@@ -68,6 +68,12 @@ func (r *apiRunner) itemReads() []apiOperation {
 		slow(r.about("export", func(s subject) request {
 			return request{sdk: func() error { return r.client.Export(s.ctx, io.Discard) }, http: "GET /v1/export", cli: []string{"export"}}
 		})),
+		r.about("export-matches", func(s subject) request {
+			return request{
+				sdk:  func() error { return r.client.ExportMatches(s.ctx, io.Discard, client.Query{Text: s.tag}, client.CSV) },
+				http: "GET /v1/export?format=csv&q=" + s.tag, cli: []string{"export", "--format", "csv", s.tag},
+			}
+		}),
 	}
 }
 

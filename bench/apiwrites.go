@@ -144,3 +144,19 @@ func (r *apiRunner) tagWrites() []apiOperation {
 		}),
 	}
 }
+
+// actionRoutes exist only in HTTP, and are named by their paths.
+func (r *apiRunner) actionRoutes() []apiOperation {
+	post := func(path string, body func(scratch) fields) apiOperation {
+		return r.change(path, func(s scratch) request { return request{http: "POST " + path, body: body(s)} })
+	}
+	return []apiOperation{
+		post("/createTag", func(scratch) fields { return fields{"tag": r.fresh()} }),
+		post("/updateTag", func(s scratch) fields { return fields{"tagId": s.tagID, "tag": r.fresh()} }),
+		post("/attachTag", func(s scratch) fields { return fields{"itemId": s.id, "tagIds": []string{s.other.ID}} }),
+		post("/searchItemsByTags", func(s scratch) fields { return fields{"tagIds": []string{s.other.ID}} }),
+		post("/suggestTags", func(s scratch) fields { return fields{"itemId": s.id} }),
+		post("/deleteTag", func(s scratch) fields { return fields{"tagId": s.tagID} }),
+		post("/createTinyUrl", func(s scratch) fields { return fields{"userId": s.id, "bigURL": r.freshURL()} }),
+	}
+}

@@ -23,7 +23,7 @@ const maxProblemBytes = 4 << 10
 type httpTarget struct {
 	transport *http.Transport
 	origins   []string
-	// headers has one for each user. Requests share them, and never change them.
+	// headers has one for each user. Requests in flight share them.
 	headers []http.Header
 	sent    atomic.Uint64
 }

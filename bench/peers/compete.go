@@ -22,7 +22,7 @@ const (
 	// measuredSamples is lower than a lone benchmark's, since checking a large count takes milliseconds.
 	measuredSamples = 128
 	// checkpointFactor lengthens tagshard's attaches so that they meet its checkpoints. The peers are tuned to put theirs off.
-	checkpointFactor = 3
+	checkpointFactor = 6
 	// A server that compiles is warm after steadySpans in a row that gain less than steadyGain, or after maxWarmSpans.
 	steadySpans, steadyGain, maxWarmSpans = 2, 1.05, 12
 )

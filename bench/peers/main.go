@@ -62,7 +62,7 @@ func parseFlags(args []string) (config, error) {
 	flags.StringSliceVar(&c.systems, "only", systems, "the systems to run, as `NAME[,...]`")
 	flags.StringSliceVar(&c.rows, "ops", rows, "the rows to measure, as `NAME[,...]`")
 	flags.DurationVar(&c.duration, "duration", 2*time.Second, "measured time for each read")
-	flags.DurationVar(&c.writeDuration, "write-duration", 0, "measured time for a peer's attaches; tagshard's run three times as long (default five times --duration)")
+	flags.DurationVar(&c.writeDuration, "write-duration", 0, "measured time for a peer's attaches; tagshard's run six times as long (default five times --duration)")
 	flags.StringVar(&c.tagshard, "tagshard", "tagshard", "the `PROGRAM` to measure")
 	if err := flags.Parse(args); err != nil {
 		return c, err

@@ -100,7 +100,7 @@ func TestBenchAPIReachesEveryOperation(t *testing.T) {
 	var names []string
 	for _, result := range measured.Results {
 		names = append(names, result.Operation)
-		if result.Ways["sdk"].First == 0 || result.Ways["http"].First == 0 || result.Operation == "search" && result.Ways["cli"].Latency == nil {
+		if result.Ways["http"].First == 0 || result.Operation == "search" && len(result.Ways) != 3 {
 			t.Errorf("a way is missing from %+v", result)
 		}
 	}
