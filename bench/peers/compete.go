@@ -24,7 +24,7 @@ const (
 	// checkpointFactor lengthens tagshard's attaches so that they meet its checkpoints. The peers are tuned to put theirs off.
 	checkpointFactor = 6
 	// A server that compiles is warm after steadySpans in a row that gain less than steadyGain, or after maxWarmSpans.
-	steadySpans, steadyGain, maxWarmSpans = 2, 1.05, 12
+	steadySpans, steadyGain, maxWarmSpans = 3, 1.05, 12
 )
 
 // outcome is one system's figures.

@@ -16,12 +16,15 @@ type names struct {
 
 func newNames(prefix string, first, count int) names {
 	starts := make([]uint32, 1, count+1)
-	var text []byte
+	var text strings.Builder
+	text.Grow(count * len(prefix+strconv.Itoa(first+count))) // growing and copying would triple the peak
+	name := []byte(prefix)
 	for i := range count {
-		text = strconv.AppendInt(append(text, prefix...), int64(first+i), 10)
-		starts = append(starts, uint32(len(text)))
+		name = strconv.AppendInt(name[:len(prefix)], int64(first+i), 10)
+		text.Write(name)
+		starts = append(starts, uint32(text.Len()))
 	}
-	return names{prefix: prefix, first: first, text: string(text), starts: starts}
+	return names{prefix: prefix, first: first, text: text.String(), starts: starts}
 }
 
 func (n *names) at(i int32) string { return n.text[n.starts[i]:n.starts[i+1]] }
