@@ -88,7 +88,8 @@ func (s site) try(request, body string, headers ...string) (int, answer) {
 		r.Header.Set(headers[i], headers[i+1])
 	}
 	r.Host = r.Header.Get("Host")
-	response := must(s.transport.RoundTrip(r))(s.t)
+	response, err := s.transport.RoundTrip(r)
+	check(s.t, err)
 	defer func() { _ = response.Body.Close() }()
 	return response.StatusCode, answer{response.Header, string(must(io.ReadAll(response.Body))(s.t))}
 }

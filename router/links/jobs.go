@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tagshard/tagshard/internal/limits"
@@ -75,7 +76,7 @@ func (j jobRun) each(ctx context.Context, slots place.Set, start, end []byte, vi
 		if len(listed) < entriesPerList {
 			return nil
 		}
-		start = append([]byte(string(listed[len(listed)-1].Key)), 0)
+		start = slices.Concat(listed[len(listed)-1].Key, []byte{0})
 	}
 }
 
