@@ -24,6 +24,7 @@ type replica struct {
 
 	suggester   suggester
 	reconciling sync.Mutex
+	work        workMeter
 
 	// serving is held, shared, by every call, and for good once the replica is dropped.
 	serving    sync.RWMutex
@@ -40,7 +41,7 @@ func (n *Node) host(group *wire.Layout_Group, stripeBits uint32) (*replica, erro
 	var machine raftlog.StateMachine = n.catalog
 	if group.Id != place.Catalog {
 		r.shard = shard.Open(n.state, group.Id, stripeBits)
-		machine = r.shard
+		machine = meteredShard{r.shard, &r.work}
 	}
 	var err error
 	r.log, err = raftlog.Open(raftlog.Config{

@@ -58,6 +58,7 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 			if err := r.catchUp(ctx, request.MinIndex); err != nil {
 				return nil, err
 			}
+			defer r.work.searching.addSince(time.Now())
 			return r.shard.SearchStripes(request.GetSearchStripes())
 		}
 		index, err := r.log.Barrier(ctx)
@@ -83,6 +84,7 @@ func (n *Node) ReadHomes(ctx context.Context, request *wire.Request) ([]wire.Hom
 		if err := r.catchUp(ctx, request.MinIndex); err != nil {
 			return nil, err
 		}
+		defer r.work.searching.addSince(time.Now())
 		return r.shard.ReadHomes(request.GetReadHomes())
 	})
 }

@@ -24,6 +24,8 @@ type ReplicaStats struct {
 	Raft raftlog.Status
 	// BacklogBytes is what the relay has yet to pass on. The catalog has none.
 	BacklogBytes map[mark.Hop]int64
+	// Work is nil for the catalog.
+	Work *Work
 }
 
 // Stats asks no other node. It fails once the node has stopped.
@@ -41,7 +43,7 @@ func (n *Node) Stats() (*Stats, error) {
 	for group, r := range *n.replicas.Load() {
 		described := ReplicaStats{Raft: r.log.Status()}
 		if r.shard != nil {
-			described.BacklogBytes = map[mark.Hop]int64{}
+			described.BacklogBytes, described.Work = map[mark.Hop]int64{}, r.work.read()
 			for hop := range mark.Hops {
 				described.BacklogBytes[hop] = r.shard.BacklogBytes(hop)
 			}

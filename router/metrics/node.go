@@ -19,6 +19,10 @@ var (
 	raftFollowerLag   = gauge("tagshard_raft_follower_lag_entries", "On a leader, the committed entries that a follower lacks.", "group", "follower")
 	relayBacklog      = gauge("tagshard_relay_backlog_bytes", "Changes that have yet to reach the index.", "group", "hop")
 
+	applySeconds  = counter("tagshard_group_apply_seconds_total", "Time that a shard replica has spent applying log entries.", "group")
+	appliedBytes  = counter("tagshard_group_applied_bytes_total", "The size of the commands in those entries.", "group")
+	searchSeconds = counter("tagshard_group_search_seconds_total", "Time that a shard replica has spent reading homes and searching stripes.", "group")
+
 	rowMemory = gauge("tagshard_rows_memory_bytes", "Rows in memory: cached, or changed since the last checkpoint.", "state")
 	rowBudget = gauge("tagshard_rows_budget_bytes", "The part of --memory that rows may take.")
 	diskFree  = gauge("tagshard_disk_free_bytes", "Free space on the file system of the data directory.")
@@ -75,6 +79,11 @@ func (s scrape) addReplica(group string, replica node.ReplicaStats) {
 	}
 	for name, lag := range lags {
 		s.add(raftFollowerLag, lag, group, name)
+	}
+	if work := replica.Work; work != nil {
+		s.add(applySeconds, work.Applying.Seconds(), group)
+		s.add(appliedBytes, float64(work.AppliedBytes), group)
+		s.add(searchSeconds, work.Searching.Seconds(), group)
 	}
 	for hop, bytes := range replica.BacklogBytes {
 		s.add(relayBacklog, float64(bytes), group, hopLabels[hop])
