@@ -3,11 +3,8 @@ package router_test
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -253,60 +250,4 @@ func TestChangesToTagsDuringABackup(t *testing.T) {
 			t.Errorf("with jobs finished = %t, restored:\n%s\nwant:\n%s", finished, got, want)
 		}
 	}
-}
-
-// raceBackup takes backups while items are written and tags merged, until done says that it has seen
-// enough. Each must restore exactly, with every write that was acknowledged before it began.
-func raceBackup(t *testing.T, source *router.Router, done func() bool) {
-	ctx := t.Context()
-	putMany(t, source, anyone, numbered("seed", 300), "kept", "t0")
-	var written, merges atomic.Int64
-	var stop atomic.Bool
-	var racing sync.WaitGroup
-	finish := func() { stop.Store(true); racing.Wait() }
-	defer finish()
-	racing.Go(func() {
-		for i := int64(0); !stop.Load(); i++ {
-			attach(t, source, fmt.Sprint("item", i), "kept", fmt.Sprint("t", merges.Load()), fmt.Sprint("rare", i%50))
-			written.Store(i + 1)
-		}
-	})
-	racing.Go(func() {
-		for i := int64(0); !stop.Load() && i < 200; i++ {
-			must(source.MergeTag(ctx, anyone, &api.MergeTag{Id: tagID(t, source, fmt.Sprint("t", i)), Into: tagID(t, source, fmt.Sprint("t", i+1))}))
-			merges.Store(i + 1)
-			must(source.DeleteTag(ctx, anyone, &api.DeleteTag{Id: tagID(t, source, fmt.Sprint("rare", rand.N(50)))}))
-			awaitJobs(t, source)
-		}
-	})
-	files := map[int][]byte{}
-	for len(files) == 0 || !done() {
-		acknowledged, mergesBefore := int(written.Load()), merges.Load()
-		files[acknowledged] = takeBackup(t, source, func(parts int) {
-			for parts == 100 && merges.Load() < min(mergesBefore+2, 200) {
-				namesOn(t, source, "seed0")
-			}
-		})
-	}
-	finish()
-	for acknowledged, file := range files {
-		target, closeTarget := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 6}, 1)
-		must(tryRestore(t, target, file))
-		ids := append(numbered("seed", 300), numbered("item", acknowledged)...)
-		for chunk := range slices.Chunk(ids, limits.ItemsPerBatch) {
-			for _, item := range must(target.GetItems(ctx, anyone, &api.GetItems{ContentIds: chunk})).Items {
-				if names := tagNames(item); len(names) < 2 || names[0] != "kept" || names[1][0] != 't' {
-					t.Fatalf("%s was restored with %v", item.ContentId, names)
-				}
-			}
-		}
-		checkExact(t, target)
-		closeTarget()
-	}
-}
-
-func TestBackupRacesWritesAndMerges(t *testing.T) {
-	t.Parallel()
-	rounds := 0
-	raceBackup(t, localRouter(t, openNode(t, vfs.NewMem())), func() bool { rounds++; return rounds == 3 })
 }

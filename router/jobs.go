@@ -11,6 +11,7 @@ import (
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/router/dictionary"
 )
 
 func readJobs(read *wire.ReadJobs) *wire.Request {
@@ -45,7 +46,7 @@ func updateJob(update *wire.UpdateJob) *wire.Request {
 
 func (r *Router) withJob(ctx context.Context, id string, request func(number uint32) *wire.Request) (*api.Job, error) {
 	if number, err := strconv.ParseUint(id, 10, 32); err == nil && number != 0 {
-		reply, err := r.terms.Call(ctx, request(uint32(number)))
+		reply, err := dictionary.CallCatalog(ctx, r.cluster, request(uint32(number)))
 		if err != nil || len(reply.Jobs) > 0 && reply.Jobs[0].Id != 0 {
 			return firstJob(reply, explainWrite(err, false))
 		}

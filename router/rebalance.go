@@ -13,6 +13,7 @@ import (
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/router/dictionary"
 )
 
 var goalActions = map[api.Rebalance_Action]wire.Goal_Action{
@@ -50,7 +51,7 @@ func (r *Router) Rebalance(ctx context.Context, request *api.Rebalance) (*api.Jo
 		described, err := r.describeMoves(ctx, layout, moves)
 		return nil, described, explain(err)
 	}
-	reply, err := r.terms.Call(ctx, wire.Rebalance(goal, time.Now()))
+	reply, err := dictionary.CallCatalog(ctx, r.cluster, wire.Rebalance(goal, time.Now()))
 	job, err := firstJob(reply, explainWrite(err, false))
 	return job, nil, err
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/place"
-	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/router/dictionary"
 )
 
 // calls reaches the cluster for work that has no deadline, and gives each call one of its own.
@@ -22,9 +22,7 @@ func step(ctx context.Context, do func(context.Context) error) error {
 
 func (c calls) call(ctx context.Context, request *wire.Request) (reply *wire.Reply, err error) {
 	err = step(ctx, func(ctx context.Context) (err error) {
-		if reply, err = c.Call(ctx, request); reply.GetProblem() != nil {
-			return problem.FromMessage(reply.Problem)
-		}
+		reply, err = dictionary.CallCatalog(ctx, c.Cluster, request)
 		return err
 	})
 	return reply, err
@@ -32,11 +30,9 @@ func (c calls) call(ctx context.Context, request *wire.Request) (reply *wire.Rep
 
 // callSlot asks the group that owns a slot, following it if it moves.
 func (c calls) callSlot(ctx context.Context, slot uint32, request func(group uint32) *wire.Request) (reply *wire.Reply, err error) {
-	err = step(ctx, func(ctx context.Context) error {
-		return c.Scatter(ctx, cluster.Waiting, 1, func(int) place.Slot { return place.Slot(slot) }, func(group uint32, _ []int) (err error) {
-			reply, err = c.Call(ctx, request(group))
-			return err
-		})
+	err = step(ctx, func(ctx context.Context) (err error) {
+		reply, err = c.CallSlot(ctx, place.Slot(slot), request)
+		return err
 	})
 	return reply, err
 }

@@ -208,12 +208,18 @@ func (d *Dictionary) ListTags(ctx context.Context, list *wire.ListTags) ([]*wire
 	return reply.GetTerms(), err
 }
 
-// Call asks the catalog, and returns once the cache is as new as the answer.
-func (d *Dictionary) Call(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
-	reply, err := d.cluster.Call(ctx, request)
+// CallCatalog asks the catalog about something other than names, which it answers during a restore too.
+func CallCatalog(ctx context.Context, c *cluster.Cluster, request *wire.Request) (*wire.Reply, error) {
+	reply, err := c.Call(ctx, request)
 	if reply.GetProblem() != nil {
 		return nil, problem.FromMessage(reply.Problem)
 	}
+	return reply, err
+}
+
+// Call asks the catalog, and returns once the cache is as new as the answer.
+func (d *Dictionary) Call(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
+	reply, err := CallCatalog(ctx, d.cluster, request)
 	if err == nil {
 		_, err = d.Reach(ctx, reply.DictionaryVersion)
 	}
