@@ -1,6 +1,7 @@
 // Calls the HTTP API, with the key and the namespace.
 
 import { current, queryString } from "./address.js";
+import { capitalized } from "./format.js";
 import { askForKey, currentKey, setKey } from "./key.js";
 
 // The server answers within its own deadline, so this only ends a connection that has died.
@@ -13,7 +14,7 @@ export const fresh = () => (hasWritten ? { consistency: "strong" } : {});
 /** A request that failed. The status is 0 if no answer came. */
 export class Problem extends Error {
   constructor(status, detail) {
-    super(detail[0].toUpperCase() + detail.slice(1) + (detail.endsWith(".") ? "" : "."));
+    super(capitalized(detail) + (detail.endsWith(".") ? "" : "."));
     this.status = status;
   }
 

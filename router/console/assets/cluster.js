@@ -3,7 +3,7 @@
 import { reload } from "./address.js";
 import { get, write } from "./api.js";
 import { fill, h, region } from "./dom.js";
-import { moment, number } from "./format.js";
+import { capitalized, moment, number } from "./format.js";
 import { clusterMap } from "./map.js";
 import { badge, bar, card, empty, failure, figures, heading, outcome, table, tagChip } from "./parts.js";
 import { rebalanceCard } from "./rebalance.js";
@@ -11,7 +11,6 @@ import { rebalanceCard } from "./rebalance.js";
 const refreshMs = 2000;
 const hotTagsShown = 8;
 const jobsShown = 8;
-const jobKinds = { sweep: "Sweep", erase_user: "Erase user", delete_namespace: "Delete namespace", rebalance: "Rebalance" };
 const jobTones = { done: "good", failed: "bad" };
 
 export function clusterView() {
@@ -92,7 +91,7 @@ function health({ initialized, healthy, catalog, groups }) {
 }
 
 function hotTagTable(tags, toggleSplit) {
-  if (tags.length === 0) return empty("No hot tags", "This namespace’s busiest and largest tags appear here.");
+  if (tags.length === 0) return empty("No hot tags", "Tags of this namespace appear here while they are busy or split.");
   return table("Hot tags", ["Tag", "Items", "Writes/s", "Groups", h("span.unseen", {}, "Action")], tags.map((tag) => {
     const action = tag.split ? "Unsplit" : "Split";
     return [
@@ -110,7 +109,7 @@ function jobTable(jobs) {
   const shown = [...running.toReversed(), ...jobs.filter(({ state }) => state !== "running")].slice(0, jobsShown);
   return [
     table("Jobs", ["Job", "State", "Created"], shown.map((job) => [
-      [jobKinds[job.kind] ?? job.kind, job.namespace && h("small", {}, "in ", h("bdi", {}, job.namespace)), job.error && h("small.error", {}, job.error)],
+      [capitalized(job.kind.replaceAll("_", " ")), job.namespace && h("small", {}, "in ", h("bdi", {}, job.namespace)), job.error && h("small.error", {}, job.error)],
       job.state === "running"
         ? h("span.measure", {}, bar(job.progress), `${Math.floor(job.progress * 100)}%`)
         : badge(jobTones[job.state] ?? "plain", job.state),

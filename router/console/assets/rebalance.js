@@ -2,7 +2,7 @@
 
 import { post, write } from "./api.js";
 import { h } from "./dom.js";
-import { counted, megabytes } from "./format.js";
+import { counted, size } from "./format.js";
 import { groupName } from "./map.js";
 import { card, confirmButton, field, form, notice, outcome, table } from "./parts.js";
 
@@ -22,7 +22,7 @@ export function rebalanceCard(onStart) {
     return [
       table("Planned moves", ["Move", "From", "To", "Data"], moves.map(describe)),
       notice("plain",
-        h("span", {}, `${counted(moves.length, "move")}, copying about ${megabytes(bytes)}. The cluster keeps serving meanwhile.`),
+        h("span", {}, `${counted(moves.length, "move")}, copying about ${size(bytes)}. The cluster keeps serving meanwhile.`),
         confirmButton("primary", "Start rebalance", () => start(request))),
     ];
   });
@@ -44,7 +44,7 @@ export function rebalanceCard(onStart) {
 }
 
 function describe({ kind, group, to_group: toGroup, slots, from, to, bytes }) {
-  const data = bytes > 0 ? megabytes(bytes) : "–";
+  const data = bytes > 0 ? size(bytes) : "–";
   if (kind === "slots") return [counted(slots, "slot"), groupName(group), groupName(toGroup), data];
   return [`${groupName(group)} ${kind}`, from || "–", to || "–", data];
 }
