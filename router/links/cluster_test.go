@@ -84,6 +84,35 @@ func TestFailoverAndLossOfMajority(t *testing.T) {
 	st.verify(s)
 }
 
+func TestSlotMoves(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, links.Options{})
+	other, st := serve(t, s.router, server.Options{}), newStock(s)
+	var doomed []client.Link
+	for i := range 12 {
+		doomed = append(doomed, s.shorten("bo", fmt.Sprint("https://example.org/doomed/", i)))
+		other.redirects(doomed[i])
+	}
+	for _, groups := range []int{4, 1} {
+		job := must(s.Rebalance(patient(t), client.Groups(groups)))(t)
+		eventually(t, func() bool {
+			if st.click(s); len(st.links) < 100 {
+				st.grow(s)
+			}
+			return must(s.Job(patient(t), job.ID))(t).State == "done"
+		})
+		equal(t, len(must(s.Cluster(patient(t)))(t).Groups), groups)
+	}
+	// The cache that held them hears of their deletion from their new group.
+	for _, link := range doomed {
+		check(t, s.as("bo").DeleteLink(patient(t), link.Code))
+	}
+	for _, link := range doomed {
+		other.awaitStatus(link.Code, 404)
+	}
+	st.verify(s)
+}
+
 func TestShutdownStoresTheWaitingClicks(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, links.Options{})
