@@ -65,7 +65,7 @@ func TestFailoverAndLossOfMajority(t *testing.T) {
 
 	// Clicks are on their way while a leader goes.
 	leader := c.AwaitHealthy().Groups[0].Leader
-	i := slices.IndexFunc(c.Nodes[:], func(n *routertest.Node) bool { return n.Name == leader })
+	i := slices.IndexFunc(c.Nodes, func(n *routertest.Node) bool { return n.Name == leader })
 	st.click(s)
 	st.click(other)
 	c.Nodes[i].Stop()
