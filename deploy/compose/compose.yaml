@@ -26,6 +26,8 @@ x-member: &member
     TAGSHARD_GOSSIP: ":7072"
     TAGSHARD_JOIN: node1:7072,node2:7072,node3:7072
     TAGSHARD_LOG_FORMAT: json
+    # What short links start with.
+    TAGSHARD_PUBLIC_URL: https://localhost:7070
     # Longer than the balancer takes to see /readyz fail.
     TAGSHARD_DRAIN_WAIT: 3s
     TAGSHARD_TLS_CERT: /run/secrets/cert.pem

@@ -9,6 +9,8 @@ data:
   TAGSHARD_GOSSIP: ":7072"
   TAGSHARD_JOIN: tagshard-nodes:7072
   TAGSHARD_LOG_FORMAT: json
+  # What short links start with.
+  TAGSHARD_PUBLIC_URL: https://tagshard.tagshard.svc:7070
   # Time for a pod's removal from the Service to reach every proxy.
   TAGSHARD_DRAIN_WAIT: 5s
   TAGSHARD_TLS_CERT: /etc/tagshard/cert.pem
