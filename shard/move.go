@@ -25,7 +25,11 @@ type slotCopy struct {
 var errCopyLost = wire.Refuse(wire.Refusal_REJECTED, "the copy was begun by another leader, or has lost a page")
 
 func (g *Group) step(step *wire.Step) error {
-	if err := g.slots.Step(place.SetOf(step.Slots), step.Epoch, step.State); err != nil {
+	slots := place.SetOf(step.Slots)
+	if g.slots.At(slots, step.Epoch, step.State) {
+		return nil // a late repeat must not end the journal of the next move
+	}
+	if err := g.slots.Step(slots, step.Epoch, step.State); err != nil {
 		return err
 	}
 	if step.State == wire.Step_OWNED || step.State == wire.Step_FOREIGN {
@@ -93,7 +97,7 @@ func (g *Group) ReadSlots(read *wire.ReadSlots, newCopy uint64) (*wire.SlotRows,
 	switch page.Rows, all = c.journal.Take(movePageBytes); {
 	case !all:
 		page.Left = wire.SlotRows_CHANGES
-	case !g.slots.Frozen(slots, read.Epoch):
+	case !g.slots.At(slots, read.Epoch, wire.Step_FROZEN):
 		page.Left = wire.SlotRows_LITTLE
 	default:
 		page.Rows, page.Left = append(page.Rows, c.journal.PerSlotRows()...), wire.SlotRows_NOTHING

@@ -62,6 +62,10 @@ func (o *Outbox) Add(from, to place.Slot, payload []byte) {
 	q.bytes += markBytes + len(payload)
 }
 
+// Skip leaves out some sequences. A mark that carries several changes takes one for each, so that a
+// log written when each had its own mark replays to the sequences that the inboxes remember.
+func (o *Outbox) Skip(from place.Slot, count int) { o.queues.Edit(from).last += uint64(count) }
+
 // Last returns the newest sequence of a slot.
 func (o *Outbox) Last(from place.Slot) uint64 { return o.queues.Get(from).last }
 

@@ -19,20 +19,26 @@ type ownership struct {
 	state wire.Step_State
 	// fence is the oldest version of the dictionary that a write may have been resolved at.
 	fence uint64
-	// installed is the last page received in this epoch.
+	// installed is the last page received in this epoch. A row leaves it out if it is zero.
 	installed uint64
 }
 
 func appendOwnership(dst []byte, row *ownership) []byte {
-	for _, number := range [...]uint64{row.epoch, uint64(row.state), row.fence, row.installed} {
+	for _, number := range [...]uint64{row.epoch, uint64(row.state), row.fence} {
 		dst = binary.AppendUvarint(dst, number)
+	}
+	if row.installed != 0 {
+		dst = binary.AppendUvarint(dst, row.installed)
 	}
 	return dst
 }
 
 func decodeOwnership(data []byte) (ownership, error) {
 	in := codec.NewReader(data)
-	row := ownership{epoch: in.Uvarint(), state: wire.Step_State(in.Uvarint()), fence: in.Uvarint(), installed: in.Uvarint()}
+	row := ownership{epoch: in.Uvarint(), state: wire.Step_State(in.Uvarint()), fence: in.Uvarint()}
+	if in.More() {
+		row.installed = in.Uvarint()
+	}
 	return row, in.Err()
 }
 
@@ -100,10 +106,10 @@ func (s *Slots) Step(slots place.Set, epoch uint64, state wire.Step_State) error
 	return nil
 }
 
-// Frozen reports whether the move with an epoch has frozen all the slots.
-func (s *Slots) Frozen(slots place.Set, epoch uint64) bool {
+// At reports whether the move with an epoch has left all the slots in a state.
+func (s *Slots) At(slots place.Set, epoch uint64, state wire.Step_State) bool {
 	for slot := range slots.All() {
-		if row := s.rows.Get(slot); row.epoch != epoch || row.state != wire.Step_FROZEN {
+		if row := s.rows.Get(slot); row.epoch != epoch || row.state != state {
 			return false
 		}
 	}

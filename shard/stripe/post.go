@@ -32,6 +32,7 @@ func (s *Stripes) post(id stripeID) {
 				p.apply(changes[:count])
 				start := len(payloads)
 				payloads = tag.AppendChanges(payloads, id.namespace(), changes[:count])
+				s.changes.Skip(from, count-1)
 				s.changes.Add(from, place.Home(term), payloads[start:len(payloads):len(payloads)])
 				changes = changes[count:]
 			}
