@@ -109,3 +109,17 @@ func TestSplitsAndJoinsRacingWithWritesMatchTheModel(t *testing.T) {
 		t.Errorf("verify: %v", result)
 	}
 }
+
+// The watcher first meets this tag in the list of split ones, which does not give its namespace.
+func TestATagSplitByHandKeepsItsItemsThroughLaterSplits(t *testing.T) {
+	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), Split: hot.Thresholds{Items: 60, LookEvery: 10 * time.Millisecond}}, 2)
+	id, writes := createTag(t, r, "growing"), 0
+	must(r.PlaceTag(t.Context(), anyone, &api.PlaceTag{Id: id, Action: api.PlaceTag_SPLIT}))
+	time.Sleep(300 * time.Millisecond) // for it to count as cool, so that the next pin lapses
+	attach(t, r, "first", "growing")
+	must(r.PlaceTag(t.Context(), anyone, &api.PlaceTag{Id: id, Action: api.PlaceTag_UNSPLIT}))
+	awaitSplit(t, r, id, true, func() { writes++; attach(t, r, fmt.Sprint("item-", writes), "growing"); pause() })
+	if placement := must(r.PlaceTag(t.Context(), anyone, &api.PlaceTag{Id: id, Action: api.PlaceTag_UNSPLIT})); placement.Count != uint64(1+writes) {
+		t.Errorf("after %d writes, the tag is %v", 1+writes, placement)
+	}
+}

@@ -59,7 +59,7 @@ type Watcher struct {
 
 // history is what recent looks found of a term.
 type history struct {
-	namespace            uint32
+	namespace            uint32 // zero until a write has told it
 	rate                 float64
 	busyLooks, calmLooks int
 }
@@ -96,7 +96,10 @@ func (w *Watcher) look(elapsed time.Duration) (heated []uint32) {
 	for term, activity := range active {
 		notable := activity.Count >= w.thresholds.Items || float64(activity.Changes) >= busyRate*elapsed.Seconds()/2
 		if w.terms[term] == nil && (notable || len(w.terms) < maxFollowed) {
-			w.terms[term] = &history{namespace: activity.Namespace}
+			w.terms[term] = &history{}
+		}
+		if h := w.terms[term]; h != nil {
+			h.namespace = cmp.Or(activity.Namespace, h.namespace)
 		}
 		if notable {
 			heated = append(heated, term)
@@ -153,7 +156,8 @@ func (w *Watcher) tend(ctx context.Context, term uint32) error {
 	switch {
 	case home.Shape == wire.Heat_JOINING, home.Shape == wire.Heat_SPLIT && home.Pin != wire.Reshape_KEEP_SPLIT && (cool || home.Pin == wire.Reshape_KEEP_WHOLE):
 		return w.join(ctx, home)
-	case home.Shape == wire.Heat_WHOLE && hot && home.Pin == wire.Reshape_NONE:
+	// A split home needs its namespace to find its stripes again.
+	case home.Shape == wire.Heat_WHOLE && hot && home.Pin == wire.Reshape_NONE && command.Namespace != 0:
 		command.Action = wire.Reshape_SPLIT
 		w.logger.Info("splitting a hot tag", "term", term, "items", home.Count, "writes_per_second", int(h.rate))
 	case home.Pin == wire.Reshape_KEEP_SPLIT && hot, home.Pin == wire.Reshape_KEEP_WHOLE && cool:
