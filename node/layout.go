@@ -61,7 +61,7 @@ func (n *Node) adopt(offered *wire.Layout) (*wire.Layout, error) {
 	}
 	// A node that was drained while it ran goes on routing until it is stopped.
 	if slices.Contains(layout.Removed, n.id) && (last == nil || !n.sawLeaving(last)) {
-		return nil, fmt.Errorf("node %s was removed from its cluster. To add it again, start it with an empty data directory", cluster.NameOf(n.id))
+		return nil, n.removedError()
 	}
 	data, err := layout.MarshalVT()
 	if err == nil {
@@ -88,6 +88,22 @@ func (n *Node) adopt(offered *wire.Layout) (*wire.Layout, error) {
 	}
 	n.hosted.Store(layout)
 	return layout, nil
+}
+
+func (n *Node) removedError() error {
+	return fmt.Errorf("node %s was removed from its cluster. To add it again, start it with an empty data directory", cluster.NameOf(n.id))
+}
+
+// checkNotRemoved stops a node that was drained, and then removed while it was down. Adopt cannot tell that from a removal while it runs.
+func (n *Node) checkNotRemoved(ctx context.Context) {
+	for n.cluster.Refresh(ctx) != nil {
+		if event.Sleep(ctx, discoverEvery) != nil {
+			return
+		}
+	}
+	if slices.Contains(n.cluster.Known().Removed, n.id) {
+		n.fail(n.removedError())
+	}
 }
 
 // sawLeaving reports whether a layout had the node on its way out of every group that it was in.

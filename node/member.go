@@ -57,6 +57,9 @@ func (m *Member) join(link mesh.Config) error {
 		return err
 	}
 	m.background.Go(func() { m.followLayout(m.life) })
+	if layout != nil && m.sawLeaving(layout) {
+		m.background.Go(func() { m.checkNotRemoved(m.life) })
+	}
 	m.background.Go(func() { m.balanceLeaders(m.life) })
 	m.background.Go(func() {
 		select {

@@ -56,10 +56,15 @@ func (r *Router) Rebalance(ctx context.Context, request *api.Rebalance) (*api.Jo
 	return job, nil, err
 }
 
-// findNode returns the id that a name has. Of a wiped node's two, it is the one that is up.
+// findNode returns the id that a name has. Of a wiped node's two, it is the one that is up, or else one that holds replicas.
 func findNode(layout *wire.Layout, members []cluster.Member, name string) (id string) {
+	held, _ := cluster.Load(layout)
 	for _, member := range withReplicaHolders(layout, members) {
-		if cluster.NameOf(member.ID) == name && (id == "" || member.Up) {
+		switch {
+		case cluster.NameOf(member.ID) != name:
+		case member.Up:
+			return member.ID
+		case id == "" || held[member.ID] > held[id]:
 			id = member.ID
 		}
 	}
@@ -69,6 +74,9 @@ func findNode(layout *wire.Layout, members []cluster.Member, name string) (id st
 // withReplicaHolders returns the cluster's nodes: the members that were not removed, and any others that the layout names.
 func withReplicaHolders(layout *wire.Layout, members []cluster.Member) []cluster.Member {
 	members = slices.DeleteFunc(slices.Clone(members), func(m cluster.Member) bool { return slices.Contains(layout.GetRemoved(), m.ID) })
+	for _, id := range layout.GetDrained() {
+		members = append(members, cluster.Member{ID: id})
+	}
 	for _, group := range layout.GetGroups() {
 		for _, id := range group.Replicas {
 			members = append(members, cluster.Member{ID: id})

@@ -240,3 +240,33 @@ func TestWipedAndDeadNodesAreRebuilt(t *testing.T) {
 	tr.compareSearches(10)
 	checkVerified(t, c)
 }
+
+func TestADrainedNodeReturnsUnlessItWasRemovedMeanwhile(t *testing.T) {
+	c := routertest.OpenCluster(t, node.Config{}, 1)
+	spare := c.Add()
+	for len(must(c.Router.Status(t.Context())).Nodes) < 4 || spare.Member.Cluster().Known() == nil {
+		pause()
+	}
+	run := func(action api.Rebalance_Action) {
+		if state := during(t, c.Router, startRebalance(t, c.Router, &api.Rebalance{Action: action, Node: spare.Name}), pause); state != "done" {
+			t.Fatalf("%v: the job is %s", action, state)
+		}
+	}
+	run(api.Rebalance_DRAIN)
+	spare.Stop()
+	spare.Start()
+	if err := spare.Router.Ready(t.Context()); err != nil || len(spare.Member.Failed()) > 0 {
+		t.Fatalf("the drained node does not route: %v", err)
+	}
+	spare.Stop()
+	run(api.Rebalance_REMOVE)
+	spare.Start()
+	select {
+	case err := <-spare.Member.Failed():
+		if !strings.Contains(err.Error(), "was removed") {
+			t.Errorf("the removed node stopped with: %v", err)
+		}
+	case <-time.After(time.Minute):
+		t.Error("the removed node runs on")
+	}
+}

@@ -55,6 +55,9 @@ func runNode(ctx context.Context, f *nodeFlags, stdout io.Writer, logger *slog.L
 	if f.name == "" || f.data == "" {
 		return errors.New("a node needs --id NAME and --data DIR")
 	}
+	if f.deadAfter <= 0 {
+		return fmt.Errorf("--dead-after is %v; it must be more than zero, such as 5m", f.deadAfter)
+	}
 	listener, options, err := f.open(logger)
 	if err != nil {
 		return err

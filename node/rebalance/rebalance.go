@@ -53,7 +53,8 @@ type driver struct {
 	Config
 	downSince map[string]time.Time
 	told      map[string]uint64 // the epoch that each node has confirmed
-	// refusedSince is when the present job last became impossible to plan, or zero.
+	// refusedJob has been impossible to plan since refusedSince. It is zero if none is.
+	refusedJob   uint32
 	refusedSince time.Time
 }
 
@@ -137,15 +138,12 @@ func (d *driver) finishMove(ctx context.Context, layout *wire.Layout, job *wire.
 func (d *driver) work(ctx context.Context, layout *wire.Layout, nodes balance.Nodes, job *wire.Job) (busy bool, err error) {
 	moves, err := balance.Plan(layout, nodes, job.Goal)
 	if err != nil {
-		if d.refusedSince.IsZero() {
-			d.refusedSince = time.Now()
-		} else if time.Since(d.refusedSince) > refusalPatience {
-			d.refusedSince = time.Time{}
+		if d.outOfPatience(job, time.Now()) {
 			return true, d.update(ctx, job, &wire.UpdateJob{State: wire.Job_FAILED, Error: err.Error()})
 		}
 		return true, err
 	}
-	if d.refusedSince = (time.Time{}); len(moves) == 0 {
+	if d.refusedJob = 0; len(moves) == 0 {
 		d.handToPreferred(ctx, layout)
 		return true, d.update(ctx, job, &wire.UpdateJob{State: wire.Job_DONE, Progress: 1})
 	}
@@ -153,6 +151,14 @@ func (d *driver) work(ctx context.Context, layout *wire.Layout, nodes balance.No
 		return true, err
 	}
 	return true, d.update(ctx, job, &wire.UpdateJob{Cursor: job.Cursor + 1, Progress: float64(job.Cursor) / float64(job.Cursor+uint64(len(moves)))})
+}
+
+// outOfPatience notes that a job cannot be planned, and reports whether that has lasted too long.
+func (d *driver) outOfPatience(job *wire.Job, now time.Time) bool {
+	if d.refusedJob != job.Id {
+		d.refusedJob, d.refusedSince = job.Id, now
+	}
+	return now.Sub(d.refusedSince) > refusalPatience
 }
 
 func (d *driver) begin(ctx context.Context, layout *wire.Layout, move balance.Move, job *wire.Job) error {

@@ -11,6 +11,6 @@ func TestAdmin(t *testing.T) {
 
 	c.do("POST /v1/content/a/tags", `{"tag_name": "x"}`).is(201, `{}`)
 	c.do("POST /admin/v1/verify", "").is(200, `{"ok": true, "items": 1, "differences": 0, "details": []}`)
-	c.do("POST /admin/v1/verify", `{"repair": true}`).fails(400, "invalid_request", "cannot repair")
+	c.do("POST /admin/v1/verify", `{"repair": true}`).is(200, `{"ok": true, "items": 1, "repaired": 0}`)
 	c.do("GET /admin/v1/keys", "").is(200, `{"keys": []}`)
 }

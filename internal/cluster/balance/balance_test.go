@@ -118,3 +118,32 @@ func TestRefusalsGiveTheReason(t *testing.T) {
 		}
 	}
 }
+
+func TestGroupIDsAreNotReusedInALayoutWithoutLastGroup(t *testing.T) {
+	nodes := balance.Nodes{Members: members(3, 1)}
+	for _, sizes := range [][]uint32{{4}, {2, 3}} {
+		layout := cluster.Plan(nodes.Members, 3, 3)
+		layout.LastGroup = 0
+		for _, groups := range sizes {
+			carryOut(t, layout, nodes, &wire.Goal{Groups: groups})
+		}
+		if newest := layout.Groups[len(layout.Groups)-1].Id; newest != 4 {
+			t.Errorf("after %v groups, the newest is %d", sizes, newest)
+		}
+	}
+}
+
+func TestAGroupWithoutAMajorityDoesNotStopOthersHealing(t *testing.T) {
+	nodes := balance.Nodes{Members: members(6, 1), Dead: []string{"n0", "n1"}}
+	nodes.Members[0].Up, nodes.Members[1].Up = false, false
+	layout := &wire.Layout{Groups: []*wire.Layout_Group{
+		{Id: 0, Replicas: []string{"n3", "n4", "n5"}},
+		{Id: 1, Replicas: []string{"n0", "n1", "n2"}},
+		{Id: 2, Replicas: []string{"n0", "n1", "n2"}},
+		{Id: 3, Replicas: []string{"n3", "n4", "n0"}},
+	}}
+	carryOut(t, layout, nodes, &wire.Goal{Action: wire.Goal_HEAL})
+	if replicas := layout.Replicas(3); slices.Contains(replicas, "n0") {
+		t.Errorf("group 3 is still on %v", replicas)
+	}
+}

@@ -61,8 +61,8 @@ func (p *simulation) vacate() error {
 		}
 		to, found := p.successor(group, p.goal.Node)
 		if !found {
-			return fmt.Errorf("%s needs %d replicas, and no other node that is up and not drained can take the one on %s. Add a node first",
-				cluster.NameGroup(group.Id), len(group.Replicas), cluster.NameOf(p.goal.Node))
+			return fmt.Errorf("%s would be short of a replica: no other node that is up and not drained can take the one on %s. Add a node first",
+				cluster.NameGroup(group.Id), cluster.NameOf(p.goal.Node))
 		}
 		p.add(Move{Kind: MoveReplica, Group: group.Id, From: p.goal.Node, To: to.ID})
 	}
@@ -129,12 +129,13 @@ func (p *simulation) evenLeaders() {
 }
 
 // chainFrom returns the shortest chain of handovers from a node to one that leads at most so many groups.
+// It passes over groups without a majority, which would get the whole plan refused.
 func (p *simulation) chainFrom(start string, atMost int, led map[string]int) []Move {
 	chains := map[string][]Move{start: {}}
 	for queue := []string{start}; len(queue) > 0; queue = queue[1:] {
 		for _, group := range p.layout.ShardGroups() {
 			for _, to := range group.Replicas[1:] {
-				if group.Replicas[0] != queue[0] || chains[to] != nil || !p.member(to).Up {
+				if group.Replicas[0] != queue[0] || chains[to] != nil || !p.member(to).Up || !p.hasMajority(group.Replicas, "") {
 					continue
 				}
 				chains[to] = append(slices.Clone(chains[queue[0]]), Move{Kind: MoveLeader, Group: group.Id, From: queue[0], To: to})
