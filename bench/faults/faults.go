@@ -15,11 +15,11 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/tagshard/tagshard/bench/history"
 	"github.com/tagshard/tagshard/bench/testbed"
-	"github.com/tagshard/tagshard/client"
 )
 
 // checkTimeout bounds the requests of the checks that follow a round.
@@ -35,6 +35,8 @@ type Config struct {
 	// Faults selects from Names. A name's first word selects all that begin with it.
 	// None selects all that this machine allows.
 	Faults []string
+	// During selects from ChangeNames. Those changes go on throughout every fault.
+	During []string
 	// The run ends after Count faults, or with the round in which Duration passes,
 	// whichever is set and comes first. With neither, each fault comes once.
 	Count    int
@@ -45,10 +47,10 @@ type Config struct {
 	Deadline time.Duration
 }
 
-// Run starts three nodes and a router, and injects faults until the first failure, noting
-// each on progress. After a failure, the report says where the logs and the history are.
+// Run starts a router and three nodes, or four if replicas are to move, and injects faults until the first
+// failure, noting each on progress. After a failure, the report says where the logs and the history are.
 func Run(ctx context.Context, config Config, progress io.Writer) (report Report, err error) {
-	report = Report{Seed: config.Seed, Rounds: []Round{}}
+	report = Report{Seed: config.Seed, During: config.During, Rounds: []Round{}}
 	if config.Count < 0 || config.Duration < 0 || config.Hold < 0 || config.Deadline <= 0 {
 		return report, errors.New("the count and the times cannot be negative, and the deadline cannot be zero")
 	}
@@ -56,13 +58,21 @@ func Run(ctx context.Context, config Config, progress io.Writer) (report Report,
 	if err != nil {
 		return report, err
 	}
-	cluster, err := testbed.New(testbed.Config{Executable: config.Executable, Nodes: 3, Routers: 1, Groups: config.Groups, Isolated: isolated})
+	changes, err := chooseChanges(config.During)
+	if err != nil {
+		return report, err
+	}
+	nodes := 3
+	if slices.Contains(config.During, replicaChange) {
+		nodes++
+	}
+	cluster, err := testbed.New(testbed.Config{Executable: config.Executable, Nodes: nodes, Routers: 1, Groups: config.Groups, Isolated: isolated})
 	if err != nil {
 		return report, err
 	}
 	defer func() { err = errors.Join(err, cluster.Close()) }()
 
-	r := newRunner(cluster, config)
+	r := newRunner(cluster, config, changes)
 	err = r.run(ctx, selected, progress)
 	if report.Rounds = append(report.Rounds, r.rounds...); err == nil || ctx.Err() != nil {
 		report.OK = err == nil
@@ -77,6 +87,7 @@ func Run(ctx context.Context, config Config, progress io.Writer) (report Report,
 type runner struct {
 	config  Config
 	cluster *testbed.Cluster
+	changes []change
 	random  *rand.Rand
 
 	rounds  []Round
@@ -84,8 +95,8 @@ type runner struct {
 	history []history.Operation // of the last round
 }
 
-func newRunner(cluster *testbed.Cluster, config Config) *runner {
-	return &runner{config: config, cluster: cluster, random: rand.New(rand.NewPCG(config.Seed, 0))}
+func newRunner(cluster *testbed.Cluster, config Config, changes []change) *runner {
+	return &runner{config: config, cluster: cluster, changes: changes, random: rand.New(rand.NewPCG(config.Seed, 0))}
 }
 
 func (r *runner) run(ctx context.Context, selected []fault, progress io.Writer) error {
@@ -126,21 +137,21 @@ func (r *runner) round(ctx context.Context, f fault) error {
 	if err != nil {
 		return err
 	}
-	s := &scene{Cluster: r.cluster, status: status, load: l, hold: r.config.Hold, random: rand.New(rand.NewPCG(r.random.Uint64(), 0))}
+	s := &scene{Cluster: r.cluster, status: status, load: l, changes: r.changes, hold: r.config.Hold, random: rand.New(rand.NewPCG(r.random.Uint64(), 0))}
 	err = s.play(ctx, f)
 	l.stop()
 	if ctx.Err() != nil {
 		return ctx.Err() // the callers' last errors say nothing about the cluster
 	}
 	r.history, r.ledgers = l.history, append(r.ledgers, l.ledger)
-	r.rounds = append(r.rounds, l.summarize(f.name, s.targets))
+	r.rounds = append(r.rounds, l.summarize(f.name, s.targets, s.turns))
 	if err != nil {
 		return errors.Join(err, l.broken)
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	failures := []error{l.broken, l.ledger.audit(ctx, l.router), verify(ctx, l.router), history.Check(l.history)}
+	failures := []error{l.broken, l.ledger.audit(ctx, l.router), testbed.Verify(ctx, l.router), history.Check(l.history)}
 	if f.masked {
 		failures = append(failures, r.rounds[len(r.rounds)-1].routerErrors())
 	}
@@ -158,16 +169,4 @@ func (r *runner) finish(ctx context.Context) error {
 		}
 	}
 	return r.cluster.CheckLogs()
-}
-
-func verify(ctx context.Context, c *client.Client) error {
-	result, err := c.Verify(ctx)
-	switch {
-	case err != nil:
-		return fmt.Errorf("verify: %w", err)
-	case !result.OK:
-		return fmt.Errorf("verify found %d differences: %q", result.Differences, result.Details)
-	default:
-		return nil
-	}
 }

@@ -2,12 +2,10 @@ package faults
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/tagshard/tagshard/bench/history"
@@ -101,25 +99,10 @@ func TestABrokenReadPathIsCaught(t *testing.T) {
 		barrier  = "index, err := r.log.Barrier(ctx)"
 		shortcut = "if request.GetReadItems() != nil { return r.readShard(ctx, request) }; "
 	)
-	original, err := filepath.Abs(repository + "/node/serve.go")
-	must(t, err)
-	source, err := os.ReadFile(original)
-	must(t, err)
-	if strings.Count(string(source), barrier) != 1 {
-		t.Fatalf("%s no longer has one %q to go around", original, barrier)
-	}
-	dir := t.TempDir()
-	broken, overlay := filepath.Join(dir, "serve.go"), filepath.Join(dir, "overlay.json")
-	must(t, os.WriteFile(broken, []byte(strings.Replace(string(source), barrier, shortcut+barrier, 1)), 0o600))
-	replacement, err := json.Marshal(map[string]any{"Replace": map[string]string{original: broken}})
-	must(t, err)
-	must(t, os.WriteFile(overlay, replacement, 0o600))
-
 	// A stale read takes some luck. The run ends at the first.
 	config := shortRun()
 	config.Faults, config.Count = []string{"pause"}, 20
-	config.Executable, err = build(dir, "-overlay", overlay)
-	must(t, err)
+	config.Executable = buildBroken(t, "node/serve.go", barrier, shortcut+barrier)
 	report, err := Run(t.Context(), config, t.Output())
 	if !errors.Is(err, history.ErrNotLinearizable) {
 		t.Fatalf("got %v, want a history that is not linearizable", err)

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -56,6 +57,27 @@ func build(dir string, flags ...string) (executable string, err error) {
 	return executable, nil
 }
 
+// buildBroken returns an executable in which one piece of a file's text is replaced.
+func buildBroken(t *testing.T, file, sound, broken string) string {
+	t.Helper()
+	original, err := filepath.Abs(filepath.Join(repository, file))
+	must(t, err)
+	source, err := os.ReadFile(original)
+	must(t, err)
+	if strings.Count(string(source), sound) != 1 {
+		t.Fatalf("%s no longer has one %q to break", original, sound)
+	}
+	dir := t.TempDir()
+	edited, overlay := filepath.Join(dir, "broken.go"), filepath.Join(dir, "overlay.json")
+	must(t, os.WriteFile(edited, []byte(strings.Replace(string(source), sound, broken, 1)), 0o600))
+	replacement, err := json.Marshal(map[string]any{"Replace": map[string]string{original: edited}})
+	must(t, err)
+	must(t, os.WriteFile(overlay, replacement, 0o600))
+	executable, err := build(dir, "-overlay", overlay)
+	must(t, err)
+	return executable
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -71,9 +93,11 @@ func prepare(t *testing.T, config testbed.Config) *testbed.Cluster {
 			t.Skip(err)
 		}
 	}
-	var err error
-	config.Executable, err = buildOnce()
-	must(t, err)
+	if config.Executable == "" {
+		var err error
+		config.Executable, err = buildOnce()
+		must(t, err)
+	}
 	cluster, err := testbed.New(config)
 	must(t, err)
 	t.Cleanup(func() {
@@ -100,14 +124,21 @@ func start(t *testing.T, config testbed.Config) *testbed.Cluster {
 // survives runs a round of each fault, with every check.
 func survives(t *testing.T, cluster *testbed.Cluster, faults ...fault) []Round {
 	t.Helper()
-	r := newRunner(cluster, shortRun())
+	return survivesDuring(t, cluster, nil, faults...)
+}
+
+func survivesDuring(t *testing.T, cluster *testbed.Cluster, during []string, faults ...fault) []Round {
+	t.Helper()
+	changes, err := chooseChanges(during)
+	must(t, err)
+	r := newRunner(cluster, shortRun(), changes)
 	for _, f := range faults {
 		if err := r.round(t.Context(), f); err != nil {
 			must(t, history.Save(cluster.KeepLogs(), r.history))
 			t.Fatalf("%s: %v", f.name, err)
 		}
 	}
-	must(t, Report{Seed: r.config.Seed, Rounds: r.rounds}.WriteTable(t.Output()))
+	must(t, Report{Seed: r.config.Seed, During: during, Rounds: r.rounds}.WriteTable(t.Output()))
 	must(t, r.finish(t.Context()))
 	return r.rounds
 }

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -30,6 +31,8 @@ func allFaults() []fault {
 		{name: "restart", masked: true, inject: func(ctx context.Context, s *scene) error { return s.leader().Terminate(ctx) }},
 		{name: "pause", masked: true, inject: pauseLeader},
 		{name: "move", inject: moveAll},
+		{name: "wipe-leader", masked: true, inject: func(_ context.Context, s *scene) error { return s.leader().Wipe() }},
+		{name: "wipe-while-lagging", inject: wipeWhileLagging},
 		{name: "partition-leader", masked: true, inject: isolateLeader},
 		{name: "partition-one-way", masked: true, inject: cutLeaderOneWay},
 		{name: "partition-bridge", inject: bridge},
@@ -92,6 +95,22 @@ func moveAll(ctx context.Context, s *scene) error {
 		}
 	}
 	return nil
+}
+
+// wipeWhileLagging leaves the last writes on one stopped node. If a node that lacks them and one
+// that has forgotten them could form a majority, those writes would be lost.
+func wipeWhileLagging(ctx context.Context, s *scene) error {
+	nodes := s.shuffled(s.Nodes)
+	lagging, wiped, keeper := s.aim(nodes[0]), s.aim(nodes[1]), s.aim(nodes[2])
+	lagging.Kill()
+	if err := s.load.awaitCalls(ctx, routerCallers); err != nil {
+		return err
+	}
+	keeper.Kill()
+	if err := wiped.Wipe(); err != nil {
+		return err
+	}
+	return errors.Join(wiped.Start(ctx), lagging.Start(ctx))
 }
 
 // pauseLeader makes a leader wake up to waiting reads, unaware that it has been replaced.

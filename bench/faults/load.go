@@ -129,8 +129,7 @@ func (l *load) noteError(via string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	refusal, refused := errors.AsType[*client.Error](err)
-	excusable := errors.Is(err, client.ErrUnavailable) || errors.Is(err, client.ErrOutcomeUnknown) || errors.Is(err, client.ErrOverloaded)
-	if !refused || !excusable {
+	if !refused || !excusable(err) {
 		l.broken = cmp.Or(l.broken, fmt.Errorf("through %s: %w", via, err))
 		return
 	}
@@ -141,6 +140,11 @@ func (l *load) noteError(via string, err error) {
 		}
 	}
 	l.errors = append(l.errors, Errors{Via: via, Code: refusal.Code, Count: 1, First: refusal.Detail})
+}
+
+// excusable reports whether a fault can explain an error.
+func excusable(err error) bool {
+	return errors.Is(err, client.ErrUnavailable) || errors.Is(err, client.ErrOutcomeUnknown) || errors.Is(err, client.ErrOverloaded)
 }
 
 func everyCaller(string) bool { return true }

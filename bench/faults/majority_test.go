@@ -87,7 +87,7 @@ func hasEverywhere(t *testing.T, cluster *testbed.Cluster, item string, want ...
 			t.Errorf("through %s, %s has %q, want %q", p.Name, item, got, want)
 		}
 	}
-	must(t, verify(ctx, cluster.Processes()[0].Client()))
+	must(t, testbed.Verify(ctx, cluster.Processes()[0].Client()))
 }
 
 func TestWithoutAMajority(t *testing.T) {

@@ -13,6 +13,8 @@ import (
 // Report is the outcome of a run.
 type Report struct {
 	Seed uint64 `json:"seed"`
+	// During names the changes that went on throughout each fault.
+	During []string `json:"during,omitempty"`
 	// OK says that the run reached its end, and every check passed.
 	OK     bool    `json:"ok"`
 	Rounds []Round `json:"rounds"`
@@ -33,6 +35,8 @@ type Round struct {
 	Operations int      `json:"operations"`
 	Creations  int      `json:"creations"`
 	Errors     []Errors `json:"errors"`
+	// Changes counts the turns of those changes, each there and back.
+	Changes int `json:"changes,omitempty"`
 }
 
 // Errors counts the calls that failed with one code through one process.
@@ -44,9 +48,9 @@ type Errors struct {
 }
 
 // summarize describes a load that has stopped.
-func (l *load) summarize(fault string, targets []string) Round {
+func (l *load) summarize(fault string, targets []string, changes int) Round {
 	round := Round{
-		Fault: fault, Targets: targets,
+		Fault: fault, Targets: targets, Changes: changes,
 		WriteStallMs: l.writes.stall.Milliseconds(), CreateStallMs: l.creations.stall.Milliseconds(),
 		Operations: len(l.history), Creations: len(l.ledger.creations), Errors: append([]Errors{}, l.errors...),
 	}
@@ -78,6 +82,13 @@ func (r Report) WriteTable(w io.Writer) error {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	_, _ = io.WriteString(table, strings.Join(rows, "")) // a Builder never fails
 	_ = table.Flush()
+	if len(r.During) > 0 {
+		changes := 0
+		for _, round := range r.Rounds {
+			changes += round.Changes
+		}
+		fmt.Fprintf(&text, "\nThe faults came during %d changes: %s.\n", changes, strings.Join(r.During, ", "))
+	}
 	if r.OK {
 		text.WriteString("\nEvery check passed.\n")
 	}

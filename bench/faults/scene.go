@@ -1,7 +1,9 @@
 package faults
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -14,20 +16,49 @@ import (
 // scene is the cluster during one round.
 type scene struct {
 	*testbed.Cluster
-	// status is from just before the round.
-	status client.ClusterStatus
-	load   *load
-	hold   time.Duration
-	random *rand.Rand
+	// status is from just before the fault.
+	status  client.ClusterStatus
+	load    *load
+	changes []change
+	hold    time.Duration
+	random  *rand.Rand
 
 	targets []string
 	paused  []*testbed.Process
+	turns   int // of the changes
 }
 
 // play injects and heals a fault, with callers at work before, during and after it.
 func (s *scene) play(ctx context.Context, f fault) error {
 	if err := s.load.awaitCalls(ctx, everyCaller); err != nil {
 		return err
+	}
+	changing, cancel := context.WithCancel(ctx)
+	defer cancel()
+	operator := s.startChanges(changing)
+	err := s.strike(ctx, f)
+	if err != nil {
+		cancel()
+	}
+	turns, changeErr := operator.finish()
+	if s.turns, err = turns, cmp.Or(err, changeErr); err != nil {
+		return err
+	}
+	if _, err := s.AwaitHealthy(ctx); err != nil {
+		return err
+	}
+	return s.load.awaitCalls(ctx, everyCaller)
+}
+
+// strike injects a fault, at a random point of any changes, and heals it.
+func (s *scene) strike(ctx context.Context, f fault) error {
+	if len(s.changes) > 0 {
+		if err := event.Sleep(ctx, time.Duration(s.random.Float64()*float64(s.hold))); err != nil {
+			return err
+		}
+		if err := s.findLeaders(ctx); err != nil {
+			return err
+		}
 	}
 	if err := f.inject(ctx, s); err != nil {
 		return err
@@ -42,13 +73,24 @@ func (s *scene) play(ctx context.Context, f fault) error {
 	if err := event.Sleep(ctx, time.Until(held)); err != nil {
 		return err
 	}
-	if err := s.heal(ctx); err != nil {
+	return s.heal(ctx)
+}
+
+// findLeaders renews the status, at a moment when every group has a leader.
+func (s *scene) findLeaders(ctx context.Context) error {
+	return s.awaitStatus(ctx, "every group to have a leader", func(groups []client.GroupStatus) bool {
+		return !slices.ContainsFunc(groups, func(group client.GroupStatus) bool { return group.Leader == "" })
+	})
+}
+
+// awaitStatus renews the status until its groups, the catalog among them, are as wanted.
+func (s *scene) awaitStatus(ctx context.Context, wanted string, reached func([]client.GroupStatus) bool) error {
+	return s.Await(ctx, func() (err error) {
+		if s.status, err = s.load.router.Cluster(ctx); err == nil && !reached(append(s.status.Groups, s.status.Catalog)) {
+			return fmt.Errorf("still waiting for %s: %+v", wanted, s.status)
+		}
 		return err
-	}
-	if _, err := s.AwaitHealthy(ctx); err != nil {
-		return err
-	}
-	return s.load.awaitCalls(ctx, everyCaller)
+	})
 }
 
 // heal undoes any fault.

@@ -25,7 +25,7 @@ func (p *Process) Resident() (now, peak int64, err error) {
 
 // DiskBytes returns the size of a node's data, and apart from it that of its Raft log.
 func (p *Process) DiskBytes() (state, log int64, err error) {
-	dir := filepath.Join(p.cluster.dataDir(), p.Name)
+	dir := p.dataDir()
 	state, stateErr := TreeBytes(filepath.Join(dir, "state"))
 	log, logErr := TreeBytes(filepath.Join(dir, "log"))
 	return state, log, errors.Join(stateErr, logErr)

@@ -125,7 +125,7 @@ func (c *Cluster) CheckLogs() error {
 		return nil
 	}
 	for _, p := range c.Processes() {
-		log, err := os.ReadFile(p.logPath())
+		log, err := p.Log()
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}

@@ -124,7 +124,7 @@ func (p *Process) arguments() []string {
 	c, at := p.cluster, p.location.Load()
 	args := []string{p.command, "--listen", at.listen}
 	if p.command != "router" {
-		args = append(args, "--data", filepath.Join(c.dataDir(), p.Name))
+		args = append(args, "--data", p.dataDir())
 		if c.config.MemoryBytes != 0 {
 			args = append(args, "--memory", strconv.FormatInt(c.config.MemoryBytes, 10))
 		}
@@ -137,6 +137,7 @@ func (p *Process) arguments() []string {
 		return args
 	case "node":
 		args = append(args, "--id", p.Name, "--zone", p.Zone, "--peer", at.peer)
+		args = append(args, c.config.NodeFlags...)
 	}
 	if c.config.TLS {
 		args = append(args, "--tls-cert", c.CertificateFile(), "--tls-key", c.keyFile())
@@ -208,12 +209,14 @@ func (p *Process) crash() error {
 	}
 	select {
 	case <-p.child.exited:
-		log, _ := os.ReadFile(p.logPath())
+		log, _ := p.Log()
 		tail := strings.TrimSpace(string(log[max(0, len(log)-logTailBytes):]))
 		return errors.Join(fmt.Errorf("%s exited, and its log ends:\n%s", p.Name, tail), p.child.status)
 	default:
 		return nil
 	}
 }
+
+func (p *Process) dataDir() string { return filepath.Join(p.cluster.dataDir(), p.Name) }
 
 func (p *Process) logPath() string { return filepath.Join(p.cluster.dir, p.Name+".log") }

@@ -39,6 +39,8 @@ type Config struct {
 	// Groups and MemoryBytes are the server's defaults if zero.
 	Groups      int
 	MemoryBytes int64
+	// NodeFlags are added to each node's command line.
+	NodeFlags []string
 	// Isolated gives each process a network namespace, which partitions need. See CanIsolate.
 	Isolated bool
 	// Secret secures the cluster. Without one, an isolated cluster makes its own, and any other runs open.
@@ -90,8 +92,8 @@ func (c *Cluster) prepare() (err error) {
 	if c.config.Secret != "" {
 		c.Key = rand.Text()
 	}
-	for i := range c.config.Nodes {
-		if _, err := c.AddNode("n"+strconv.Itoa(i+1), "z"+strconv.Itoa(i%defaultZones+1)); err != nil {
+	for range c.config.Nodes {
+		if _, err := c.AddNextNode(); err != nil {
 			return err
 		}
 	}

@@ -24,12 +24,17 @@ After each it checks that items were linearizable, that nothing acknowledged was
 missed by a strong or token search, and that verify is clean. It reports how long writes
 stalled and which errors callers saw. It stops at the first failure, and keeps the logs.
 
-Faults, of which "kill" and "partition" select several:
+Faults, of which "kill", "wipe" and "partition" select several:
   ` + strings.Join(faults.Names(), ", ") + `
+
+With --during, each fault lands in the middle of changes that are repeated throughout its
+round. Moving replicas adds a fourth node. The changes:
+  ` + strings.Join(faults.ChangeNames(), ", ") + `
 
 Partitions need Linux, root, iproute2 and nftables. They use private network namespaces.`,
 		Example: `  tagshard bench faults
   tagshard bench faults --faults kill-leader --count 20
+  tagshard bench faults --during slots,replicas,split,merge
   sudo tagshard bench faults --faults pause,partition --duration 10m --seed 7`,
 		Args: expect(0, 0, "no arguments"),
 	}
@@ -37,6 +42,7 @@ Partitions need Linux, root, iproute2 and nftables. They use private network nam
 	flags := cmd.Flags()
 	flags.Uint64Var(&config.Seed, "seed", 0, "fixes the faults and the callers' choices (default a random one)")
 	flags.StringSliceVar(&config.Faults, "faults", nil, "the faults to inject, as `NAME[,...]` (default all that can run here)")
+	flags.StringSliceVar(&config.During, "during", nil, "changes to keep making throughout each fault, as `NAME[,...]`")
 	flags.IntVar(&config.Count, "count", 0, "stop after this many faults (default one of each)")
 	flags.DurationVar(&config.Duration, "duration", 0, "start no fault after this time")
 	flags.DurationVar(&config.Hold, "hold", 3*time.Second, "the least time that a fault lasts")
