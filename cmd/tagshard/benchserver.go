@@ -18,11 +18,15 @@ import (
 const maxTemporaryProcesses = 64
 
 func registerWorkload(flags *pflag.FlagSet, spec *workload.Spec, operations *[]string) {
+	registerSpec(flags, spec, workload.Reference().Items)
+	flags.StringSliceVar(operations, "ops", nil, "the operations to measure, as `NAME[,...]` (default all)")
+}
+
+func registerSpec(flags *pflag.FlagSet, spec *workload.Spec, items int) {
 	reference := workload.Reference()
-	flags.IntVar(&spec.Items, "items", reference.Items, "items in the workload")
+	flags.IntVar(&spec.Items, "items", items, "items in the workload")
 	flags.IntVar(&spec.Tags, "tags", reference.Tags, "distinct tags in the workload")
 	flags.Uint64Var(&spec.Seed, "seed", reference.Seed, "fixes the workload's data and requests")
-	flags.StringSliceVar(operations, "ops", nil, "the operations to measure, as `NAME[,...]` (default all)")
 }
 
 // benchServerFlags name a running server, or describe a temporary one.
