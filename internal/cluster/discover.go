@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +34,8 @@ func (c *Cluster) Discover(ctx context.Context) *wire.Refusal {
 	switch {
 	case c.Known() != nil:
 		return nil
+	case slices.ContainsFunc(c.members.Nodes(), func(node Member) bool { return node.Cluster != 0 }):
+		return wire.Refuse(wire.Refusal_UNAVAILABLE, "no node that has the cluster's layout is reachable")
 	case len(descriptions) > 0:
 		return ErrNotInitialized
 	default:
