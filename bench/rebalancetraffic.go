@@ -163,7 +163,7 @@ func (t *traffic) countExactly(ctx context.Context) {
 	_, err := t.session.control.Attach(ctx, countedTag+strconv.FormatInt(t.counted, 10), []string{countedTag})
 	if err == nil {
 		t.counted++
-		err = t.checkCount(ctx, countedTag, t.counted)
+		err = CheckCount(ctx, t.session.control, countedTag, t.counted)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -171,8 +171,9 @@ func (t *traffic) countExactly(ctx context.Context) {
 	t.note(err)
 }
 
-func (t *traffic) checkCount(ctx context.Context, tag string, want int64) error {
-	got, err := t.session.control.Count(ctx, client.Query{All: []string{tag}, Strong: true})
+// CheckCount returns a workload.ErrWrongAnswer unless a strong count of a tag is as wanted.
+func CheckCount(ctx context.Context, c *client.Client, tag string, want int64) error {
+	got, err := c.Count(ctx, client.Query{All: []string{tag}, Strong: true})
 	if err == nil && got != want {
 		return fmt.Errorf("%w: a strong count of %s is %d, but %d match", workload.ErrWrongAnswer, tag, got, want)
 	}
@@ -197,7 +198,7 @@ func (t *traffic) audit(ctx context.Context) (*RebalanceAudit, error) {
 		}
 		if tag < workload.PopularTags {
 			t.found.Checked++
-			t.note(t.checkCount(ctx, w.TagName(tag), int64(len(stored.ItemsOf(tag)))))
+			t.note(CheckCount(ctx, t.session.control, w.TagName(tag), int64(len(stored.ItemsOf(tag)))))
 		}
 	}
 	for _, s := range t.samples {

@@ -148,10 +148,8 @@ func (r *viralRun) measureWork(ctx context.Context, result *ViralResult) error {
 	if err != nil {
 		return err
 	}
-	if count, err := r.control.Count(ctx, client.Query{All: []string{viralTag}, Strong: true}); err != nil {
+	if err := CheckCount(ctx, r.control, viralTag, int64(r.viralWrites())); err != nil {
 		return err
-	} else if count != int64(r.viralWrites()) {
-		return fmt.Errorf("%w: the viral tag is on %d items after %d writes", workload.ErrWrongAnswer, count, r.viralWrites())
 	}
 	result.WritesPerSecond = float64(r.Writes) / time.Since(start).Seconds()
 	after, err := r.cluster.Counters(ctx, "group")

@@ -45,9 +45,12 @@ func TestWhichErrorsFailARound(t *testing.T) {
 		"the router refuses":        {viaRouter, unavailable, false, true},
 		"the router refuses HTTP":   {viaRouterHTTP, unavailable, false, true},
 		"an error no fault excuses": {"n1", &client.Error{Code: "invalid_token"}, true, false},
+		"an init is asked for":      {"n1", &client.Error{Code: "not_initialized"}, true, false},
+		"a wiped node asks for it":  {"n2", &client.Error{Code: "not_initialized"}, false, false},
 		"a wrong answer":            {"n1", errors.New("an item is missing"), true, false},
 	} {
 		l := new(load)
+		l.wiped.Store("n2", true)
 		l.noteError(c.via, c.err)
 		if masked := (Round{Errors: l.errors}).routerErrors(); (l.broken != nil) != c.always || (masked != nil) != c.whenMasked {
 			t.Errorf("%s: got %v, and when masked %v", name, l.broken, masked)

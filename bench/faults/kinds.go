@@ -31,7 +31,7 @@ func allFaults() []fault {
 		{name: "restart", masked: true, inject: func(ctx context.Context, s *scene) error { return s.leader().Terminate(ctx) }},
 		{name: "pause", masked: true, inject: pauseLeader},
 		{name: "move", inject: moveAll},
-		{name: "wipe-leader", masked: true, inject: func(_ context.Context, s *scene) error { return s.leader().Wipe() }},
+		{name: "wipe-leader", masked: true, inject: func(_ context.Context, s *scene) error { return s.wipe(s.leader()) }},
 		{name: "wipe-while-lagging", inject: wipeWhileLagging},
 		{name: "partition-leader", masked: true, inject: isolateLeader},
 		{name: "partition-one-way", masked: true, inject: cutLeaderOneWay},
@@ -107,7 +107,7 @@ func wipeWhileLagging(ctx context.Context, s *scene) error {
 		return err
 	}
 	keeper.Kill()
-	if err := wiped.Wipe(); err != nil {
+	if err := s.wipe(wiped); err != nil {
 		return err
 	}
 	return errors.Join(wiped.Start(ctx), lagging.Start(ctx))

@@ -42,6 +42,7 @@ type load struct {
 	callers  []*caller
 	stopping atomic.Bool
 	running  sync.WaitGroup
+	wiped    sync.Map // its keys are the names of nodes
 	// writes and creations time two of the router's callers.
 	writes, creations *caller
 
@@ -129,7 +130,7 @@ func (l *load) noteError(via string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	refusal, refused := errors.AsType[*client.Error](err)
-	if !refused || !excusable(err) {
+	if !refused || !l.excuses(via, err) {
 		l.broken = cmp.Or(l.broken, fmt.Errorf("through %s: %w", via, err))
 		return
 	}
@@ -145,6 +146,12 @@ func (l *load) noteError(via string, err error) {
 // excusable reports whether a fault can explain an error.
 func excusable(err error) bool {
 	return errors.Is(err, client.ErrUnavailable) || errors.Is(err, client.ErrOutcomeUnknown) || errors.Is(err, client.ErrOverloaded)
+}
+
+// excuses also allows for a wiped node, which cannot know that there is a cluster until gossip has told it.
+func (l *load) excuses(via string, err error) bool {
+	_, wiped := l.wiped.Load(via)
+	return excusable(err) || wiped && errors.Is(err, client.ErrNotInitialized)
 }
 
 func everyCaller(string) bool { return true }

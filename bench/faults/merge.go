@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tagshard/tagshard/bench"
 	"github.com/tagshard/tagshard/client"
 )
 
@@ -44,7 +45,8 @@ func (o *operator) merge(ctx context.Context, turn int) error {
 	if err := o.countEverywhere(ctx, names, mergedItems); err != nil {
 		return fmt.Errorf("after the sweep: %w", err)
 	}
-	return nil
+	// They may all have refused.
+	return persist(ctx, func() error { return bench.CheckCount(ctx, o.load.router, names[0], mergedItems) })
 }
 
 func (o *operator) mergeNamed(ctx context.Context, from, into string) (sweep string, err error) {
@@ -72,14 +74,10 @@ func (o *operator) countEverywhere(ctx context.Context, names []string, want int
 	for _, p := range o.processes {
 		for _, name := range names {
 			asking.Go(func() error {
-				got, err := p.Client().Count(ctx, client.Query{All: []string{name}, Strong: true})
-				if err == nil && got != want {
-					return fmt.Errorf("%s counted %d items of %s, want %d", p.Name, got, name, want)
+				if err := bench.CheckCount(ctx, p.Client(), name, want); err != nil && !o.load.excuses(p.Name, err) {
+					return fmt.Errorf("through %s: %w", p.Name, err)
 				}
-				if excusable(err) {
-					return nil
-				}
-				return err
+				return nil
 			})
 		}
 	}

@@ -109,6 +109,11 @@ func (s *scene) heal(ctx context.Context) error {
 	return s.Start(ctx)
 }
 
+func (s *scene) wipe(p *testbed.Process) error {
+	s.load.wiped.Store(p.Name, true)
+	return p.Wipe()
+}
+
 // aim names a process in the round's report.
 func (s *scene) aim(p *testbed.Process) *testbed.Process {
 	s.targets = append(s.targets, p.Name)
