@@ -34,7 +34,7 @@ type Config struct {
 	Dir string
 	// FS is the disk unless it is set.
 	FS vfs.FS
-	// MemoryBytes is the budget for cached and changed rows, and Pebble's block cache.
+	// MemoryBytes is the budget of the whole process. Rows in memory get two thirds of it.
 	MemoryBytes int64
 	// StripeBits makes a new lone node's stripes 2^StripeBits ordinals long. Tests lower it from 16.
 	StripeBits uint32

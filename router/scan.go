@@ -1,13 +1,9 @@
 package router
 
 import (
-	"cmp"
 	"context"
 	"math"
-	"slices"
 	"sync"
-
-	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/internal/limits"
@@ -20,6 +16,9 @@ import (
 // broadMatches is the number of possible matches from which a page is found sooner
 // by walking stripes until it is full than by combining whole bitmaps first.
 const broadMatches = 4096
+
+// maxFirstWave bounds the cost of a guess, since tags often go together.
+const maxFirstWave = 16
 
 // shortTerms is the most terms that are faster checked against each card than looked up in postings.
 const shortTerms = 64
@@ -56,10 +55,7 @@ func (s *scan) candidates(ctx context.Context) (items *wire.Home, tight bool, er
 	if !s.exact && s.homes.complete() && match.Bound(s.expr, s.homes) < broadMatches {
 		return &wire.Home{Many: match.Evaluate(s.expr, s.homes)}, s.short, nil
 	}
-	if required := match.Required(s.expr); len(required) > 0 {
-		rarest := slices.MinFunc(required, func(a, b *wire.Expr) int {
-			return cmp.Compare(s.homes.Count(a.Term), s.homes.Count(b.Term))
-		})
+	if rarest := match.Rarest(s.expr, s.homes); rarest != nil {
 		return s.homes.of(rarest.Term), false, nil
 	}
 	all := record.AllTerm(s.namespace)
@@ -85,7 +81,7 @@ func (s *scan) countByStripe(ctx context.Context) (stripes []uint32, counts []ui
 	if err != nil {
 		return nil, nil, err
 	}
-	stripes, _ = s.stripesOf(candidates.Items(), math.MaxUint32, math.MaxInt)
+	stripes, _ = s.stripesOf(candidates, math.MaxUint32, math.MaxInt)
 	counts = make([]uint64, len(stripes))
 	return stripes, counts, s.ask(ctx, stripes, 0,
 		func(share []uint32) *wire.SearchStripes { return &wire.SearchStripes{Stripes: share, Count: true} },
@@ -98,13 +94,13 @@ func (s *scan) countByStripe(ctx context.Context) (stripes []uint32, counts []ui
 
 // stripesOf returns up to limit stripes that hold items, going back from an
 // ordinal, and the ordinal to go on from, which is zero at the end.
-func (s *scan) stripesOf(items *roaring.Bitmap, newest uint32, limit int) (stripes []uint32, next uint32) {
+func (s *scan) stripesOf(items *wire.Home, newest uint32, limit int) (stripes []uint32, next uint32) {
 	for ; newest > 0 && len(stripes) < limit; newest = s.beforeStripe(stripes[len(stripes)-1]) {
-		found := items.PreviousValue(newest)
-		if found < 0 {
+		found := items.Previous(newest)
+		if found == 0 {
 			return stripes, 0
 		}
-		stripes = append(stripes, uint32(found)>>s.stripeBits)
+		stripes = append(stripes, found>>s.stripeBits)
 	}
 	return stripes, newest
 }
@@ -135,20 +131,33 @@ func (s *scan) ordinalAfter(ctx context.Context, skipped uint64) (uint32, error)
 // Tight candidates are checked one by one, as many as should fill the page. Otherwise
 // stripes search their postings, in waves that double until the page is full.
 func (s *scan) newestCards(ctx context.Context, newest uint32, limit int) (cards [][]byte, err error) {
-	candidates, tight, err := s.candidates(ctx)
+	var candidates *wire.Home // until the homes turn out not to have the matches ready
+	var tight bool
 	for waveSize := 1; err == nil && newest > 0 && len(cards) < limit; waveSize *= 2 {
 		var wave [][]byte
 		from, wanted := newest, limit-len(cards)
-		if tight {
-			count := max(wanted, min(waveSize, limits.PageSize))
-			ordinals := candidates.AppendNewest(make([]uint32, 0, count), from, count)
+		count := max(wanted, min(waveSize, limits.PageSize))
+		ordinals, sifted := make([]uint32, 0, count), false
+		if candidates == nil && !s.exact && s.homes.complete() {
+			ordinals, sifted = match.AppendNewest(ordinals, s.expr, s.homes, from, count)
+		}
+		if candidates == nil && !sifted {
+			if candidates, tight, err = s.candidates(ctx); err != nil {
+				break
+			}
+			waveSize = s.stripesPerPage(candidates, wanted)
+		}
+		if sifted || tight {
+			if !sifted {
+				ordinals = candidates.AppendNewest(ordinals, from, count)
+			}
 			if newest = 0; len(ordinals) == count {
 				newest = ordinals[count-1] - 1
 			}
 			wave, err = s.checkCards(ctx, ordinals, false)
 		} else {
 			var stripes []uint32
-			stripes, newest = s.stripesOf(candidates.Items(), from, waveSize)
+			stripes, newest = s.stripesOf(candidates, from, waveSize)
 			wave, err = s.readCards(ctx, stripes, 0, func(share []uint32) *wire.SearchStripes {
 				return &wire.SearchStripes{Stripes: share, Newest: from, Limit: uint32(wanted)}
 			})
@@ -156,6 +165,15 @@ func (s *scan) newestCards(ctx context.Context, newest uint32, limit int) (cards
 		cards = mergeCards(cards, wave[:min(len(wave), wanted)])
 	}
 	return cards, err
+}
+
+// stripesPerPage guesses how many stripes hold so many matches, as if the required terms were independent.
+func (s *scan) stripesPerPage(candidates *wire.Home, wanted int) int {
+	perStripe := float64(uint64(1) << s.stripeBits)
+	for _, part := range match.Required(s.expr) {
+		perStripe *= min(1, float64(s.homes.Count(part.Term))/float64(max(1, candidates.Newest)))
+	}
+	return int(min(float64(wanted)/perStripe+1, maxFirstWave))
 }
 
 // checkCards returns the cards of those of the items that match. Both are newest first.

@@ -55,7 +55,6 @@ func Open(db *rows.DB, id, stripeBits uint32) *Group {
 	g.entries = entry.New(store, recent, g.keyed)
 	g.items = item.New(store, g.slots, recent, g.keyed, g.outboxes[mark.Cards], stripeBits)
 	g.stripes = stripe.New(store, g.outboxes[mark.Changes], stripeBits)
-	store.Preload(rows.Item)
 	return g
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tagshard/tagshard/cmd/tagshard/demo"
+	"github.com/tagshard/tagshard/internal/heap"
 	"github.com/tagshard/tagshard/node"
 	"github.com/tagshard/tagshard/node/hot"
 	"github.com/tagshard/tagshard/router"
@@ -72,6 +73,7 @@ func runDev(ctx context.Context, f devFlags, stdout io.Writer, logger *slog.Logg
 	if err != nil {
 		return err
 	}
+	heap.Fit(int64(f.memory))
 	n, err := node.OpenAlone(ctx, node.Config{Dir: f.data, MemoryBytes: int64(f.memory), Split: f.split, Logger: logger}, f.groups)
 	if err != nil {
 		return errors.Join(err, listener.Close(), ctx.Err())

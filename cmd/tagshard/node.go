@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tagshard/tagshard/internal/heap"
 	"github.com/tagshard/tagshard/node"
 	"github.com/tagshard/tagshard/node/hot"
 	"github.com/tagshard/tagshard/router"
@@ -62,6 +63,7 @@ func runNode(ctx context.Context, f *nodeFlags, stdout io.Writer, logger *slog.L
 	if err != nil {
 		return err
 	}
+	heap.Fit(int64(f.memory))
 	m, err := node.OpenMember(node.Config{Dir: f.data, MemoryBytes: int64(f.memory), DeadAfter: f.deadAfter, Split: f.split, Logger: logger}, f.name, f.link)
 	if err != nil {
 		return errors.Join(err, listener.Close())

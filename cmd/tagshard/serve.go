@@ -128,4 +128,4 @@ func (b *byteSize) String() string { return humanize.IBytes(uint64(*b)) }
 
 func (*byteSize) Type() string { return "SIZE" }
 
-const memoryUsage = "the budget for caches and changed rows, such as 512MiB"
+const memoryUsage = "the memory that the process keeps within, such as 512MiB"

@@ -50,6 +50,12 @@ func Evaluate(expr *wire.Expr, source Source) *roaring.Bitmap {
 // Count returns how many ordinals match expr. It counts the last step of an AND
 // without building its result.
 func Count(expr *wire.Expr, source Source) uint64 {
+	if s := newSieve(expr, source); s != nil {
+		count, ok := s.count(expr)
+		if s.release(); ok {
+			return count
+		}
+	}
 	switch {
 	case expr.Op == wire.Expr_TERM:
 		return source.Count(expr.Term)

@@ -33,13 +33,24 @@ func SplitCard(card []byte) (id string, record []byte, err error) {
 	return id, in.Rest(), in.Err()
 }
 
-// WithoutTags returns the prefix of an encoded card that decodes to it with no tags.
-func WithoutTags(card []byte) []byte {
+// AppendCardTerms is Record.AppendTerms for an encoded card, whose stamps it passes over. It
+// also returns the length of the prefix that decodes to the card with no tags.
+func AppendCardTerms(terms []uint32, card []byte, namespace uint32) (_ []uint32, headBytes int, err error) {
 	in := codec.NewReader(card)
 	in.Bytes()
 	var head Record
 	head.readHead(&in)
-	return card[:len(card)-len(in.Rest())]
+	if headBytes = len(card) - len(in.Rest()); !head.Exists {
+		return terms, headBytes, in.Err()
+	}
+	for terms = head.appendLabels(terms, namespace, in.More()); in.More(); {
+		term, stamped := splitFlag(in.Uvarint())
+		if terms = append(terms, uint32(term)); stamped {
+			in.Uvarint()
+			in.Bytes()
+		}
+	}
+	return terms, headBytes, in.Err()
 }
 
 // OrdinalOf returns the ordinal of an encoded card.

@@ -88,17 +88,23 @@ func (r *Record) AppendTerms(terms []uint32, namespace uint32) []uint32 {
 	if !r.Exists {
 		return terms
 	}
+	terms = r.appendLabels(terms, namespace, len(r.Tags) > 0)
+	for _, tag := range r.Tags {
+		terms = append(terms, tag.Term)
+	}
+	return terms
+}
+
+// appendLabels appends the terms that are not tags.
+func (r *Record) appendLabels(terms []uint32, namespace uint32, tagged bool) []uint32 {
 	terms = append(terms, AllTerm(namespace))
-	if len(r.Tags) == 0 {
+	if !tagged {
 		terms = append(terms, UntaggedTerm(namespace))
 	}
 	for _, label := range [...]uint32{r.Service, r.Scope} {
 		if label != 0 {
 			terms = append(terms, label)
 		}
-	}
-	for _, tag := range r.Tags {
-		terms = append(terms, tag.Term)
 	}
 	return terms
 }

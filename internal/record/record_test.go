@@ -2,6 +2,7 @@ package record
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 )
 
@@ -13,7 +14,7 @@ var sample = Record{
 func TestStoredFormat(t *testing.T) {
 	want := "\x01a\xac\x02\x05\x07\x04\x05\x02hi" + "\x10\x13\x02\x01u\x14"
 	card := AppendCard(nil, "a", sample.Append(nil))
-	if string(card) != want || string(WithoutTags(card)) != want[:11] || OrdinalOf(card) != 300 {
+	if _, head, _ := AppendCardTerms(nil, card, 1); string(card) != want || head != 11 || OrdinalOf(card) != 300 {
 		t.Errorf("the card is %q, want %q", card, want)
 	}
 	var decoded Card
@@ -25,7 +26,10 @@ func TestStoredFormat(t *testing.T) {
 func FuzzCard(f *testing.F) {
 	f.Add(AppendCard(nil, "a", sample.Append(nil)))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		WithoutTags(data)
+		var card Card
+		if terms, _, err := AppendCardTerms(nil, data, 1); err == nil && card.Decode(data) == nil && !slices.Equal(terms, card.AppendTerms(nil, 1)) {
+			t.Errorf("the card's terms are %v, and decoded %v", terms, card.AppendTerms(nil, 1))
+		}
 		var first, second Card
 		if first.Decode(data) != nil {
 			return

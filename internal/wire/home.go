@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/tagshard/tagshard/internal/flat"
 )
 
 // Home is what a term's home knows. It is not a message, so that a local call
@@ -17,6 +19,32 @@ type Home struct {
 	// The items: a bitmap, or else a sorted list.
 	Many *roaring.Bitmap
 	Few  []uint32
+	// Bits mirrors Many if that is dense, and goes on changing with the home. Listed, if
+	// set, returns Many as a list. Neither crosses the network.
+	Bits   flat.Bits
+	Listed func() []uint32
+}
+
+// Sorted returns the items as a list, which nobody may modify. They must not be omitted.
+func (h *Home) Sorted() []uint32 {
+	switch {
+	case h.Listed != nil:
+		return h.Listed()
+	case h.Few == nil && h.Many != nil:
+		h.Few = h.Many.ToArray()
+	}
+	return h.Few
+}
+
+// Previous returns the newest item up to an ordinal, or zero. If they are omitted, that is any that may be one.
+func (h *Home) Previous(newest uint32) uint32 {
+	if h.Omitted {
+		return min(newest, h.Newest)
+	}
+	if h.Many != nil {
+		return uint32(max(0, h.Many.PreviousValue(newest)))
+	}
+	return append(h.AppendNewest(make([]uint32, 0, 2), newest, 1), 0)[0]
 }
 
 // Items returns the items as a bitmap; or, if they are omitted, every ordinal that they may have.

@@ -22,7 +22,7 @@ func BackUp(page *wire.BackupSlot, key, stored []byte) error {
 // Restore stores those of a checked page's items that have no record, and queues their cards.
 func (s *Items) Restore(page *wire.BackupSlot) {
 	for _, row := range page.Items {
-		if k := (key{row.Namespace, row.Id}); len(s.records.Peek(k)) == 0 {
+		if k := keyOf(row.Namespace, row.Id); len(s.records.Glance(place.Slot(page.Slot), k)) == 0 {
 			rows.Must(s.scratch.item.Decode(row.Record))
 			s.store(place.Slot(page.Slot), k, &s.scratch.item)
 		}

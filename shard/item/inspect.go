@@ -16,7 +16,8 @@ func Survey(page *survey.Page) {
 
 // Find summarizes the record with the namespace and id of wanted.
 func (s *Items) Find(wanted *wire.Summary) *wire.Summary {
-	return summarize(wanted.Namespace, wanted.Id, s.records.Glance(key{wanted.Namespace, wanted.Id}))
+	k := keyOf(wanted.Namespace, wanted.Id)
+	return summarize(wanted.Namespace, wanted.Id, s.records.Glance(slotOf(k), k))
 }
 
 func summarize(namespace uint32, id string, stored []byte) *wire.Summary {

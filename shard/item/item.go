@@ -6,7 +6,6 @@ package item
 import (
 	"bytes"
 	"encoding/binary"
-	"strings"
 
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/record"
@@ -17,40 +16,44 @@ import (
 	"github.com/tagshard/tagshard/shard/slot"
 )
 
-type key struct {
-	namespace uint32
-	id        string
-}
+// key is a namespace and an id.
+type key = rows.PackedKey
+
+func keyOf(namespace uint32, id string) key { return key{Number: namespace, Text: id} }
+
+func slotOf(k key) place.Slot { return place.Item(k.Number, k.Text) }
 
 // Items holds the items of a group's slots.
 type Items struct {
-	records    *rows.Table[key, []byte]
+	records    *rows.Packed
 	slots      *slot.Slots
 	recent     *receipt.Recent
 	keyed      *receipt.Keyed
 	cards      *mark.Outbox
 	stripeBits uint32
 
-	scratch editor // for Write, which runs alone
+	// Scratch space for Write, which runs alone.
+	scratch editor
+	card    []byte
 }
 
 // New adds the item tables to a store.
 func New(store *rows.Store, slots *slot.Slots, recent *receipt.Recent, keyed *receipt.Keyed, cards *mark.Outbox, stripeBits uint32) *Items {
 	return &Items{
-		records: rows.NewTable(store, rows.RawFormat(func(dst []byte, k key) []byte {
-			return append(rows.AppendKey(dst, place.Item(k.namespace, k.id), rows.Item, k.namespace), k.id...)
-		}, func(stored []byte) key { return key{rows.KeyNumber(stored, 0), rows.KeyText(stored, 1)} })),
-		slots: slots, recent: recent, keyed: keyed, cards: cards, stripeBits: stripeBits,
+		records: rows.NewPacked(store, rows.Item, slotOf),
+		slots:   slots, recent: recent, keyed: keyed, cards: cards, stripeBits: stripeBits,
 	}
 }
 
 // Read returns an item's encoded record, which is empty for an id never written.
-func (s *Items) Read(namespace uint32, id string) []byte { return s.records.Peek(key{namespace, id}) }
+func (s *Items) Read(namespace uint32, id string) []byte {
+	return s.records.Get(place.Item(namespace, id), keyOf(namespace, id))
+}
 
 // NeedsOrdinal reports whether an edit must be given an ordinal before it enters the
 // log. It also brings the record into memory, so that applying waits for no disk.
 func (s *Items) NeedsOrdinal(write *wire.WriteItems, edit *wire.Edit) bool {
-	if edit.Ordinal != 0 || edit.Verdict != nil || len(*s.records.Get(key{write.Namespace, strings.Clone(edit.Id)})) > 0 {
+	if edit.Ordinal != 0 || edit.Verdict != nil || len(s.Read(write.Namespace, edit.Id)) > 0 {
 		return false
 	}
 	// In a batch even a removal waits, lest it overtake the edit that creates its item.
@@ -78,8 +81,8 @@ func (s *Items) Write(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult 
 	if s.slots.Fenced(slot, write.DictionaryVersion) {
 		return &wire.EditResult{Outcome: wire.EditResult_FENCED}
 	}
-	k := key{write.Namespace, edit.Id}
-	stored := s.records.Peek(k)
+	k := keyOf(write.Namespace, edit.Id)
+	stored := s.records.Get(slot, k)
 	if edit.Purge {
 		return s.purge(slot, k, stored)
 	}
@@ -104,16 +107,16 @@ func (s *Items) purge(slot place.Slot, k key, stored []byte) *wire.EditResult {
 		rows.Must(item.Decode(stored))
 		*item = record.Record{Ordinal: item.Ordinal}
 		s.store(slot, k, item)
-		s.records.Update(k, func(stored *[]byte) { *stored = nil })
+		s.records.Set(slot, k, nil)
 	}
 	return &wire.EditResult{}
 }
 
 // Resend queues an item's card again, if it has a record that can be read.
 func (s *Items) Resend(namespace uint32, id string) {
-	k := key{namespace, id}
-	if stored := s.records.Glance(k); len(stored) > 0 && s.scratch.item.Decode(stored) == nil {
-		s.store(place.Item(namespace, id), k, &s.scratch.item)
+	k := keyOf(namespace, id)
+	if stored := s.records.Glance(slotOf(k), k); len(stored) > 0 && s.scratch.item.Decode(stored) == nil {
+		s.store(slotOf(k), k, &s.scratch.item)
 	}
 }
 
@@ -128,13 +131,9 @@ func (s *Items) complete(result *wire.EditResult, slot place.Slot, write *wire.W
 // store saves an item and queues its card. It returns the encoded record.
 func (s *Items) store(slot place.Slot, k key, item *record.Record) []byte {
 	encoded := s.scratch.encode()
-	// One allocation serves as the mark's payload, the card and the row.
-	payload := make([]byte, 0, 2*binary.MaxVarintLen32+len(k.id)+len(encoded))
-	payload = record.AppendCard(binary.AppendUvarint(payload, uint64(k.namespace)), k.id, encoded)
-	row := payload[len(payload)-len(encoded):]
-	s.records.Update(k, func(stored *[]byte) { *stored = row })
-	s.cards.Add(slot, place.Stripe(k.namespace, item.Ordinal>>s.stripeBits), payload)
-	return row
+	s.card = record.AppendCard(binary.AppendUvarint(s.card[:0], uint64(k.Number)), k.Text, encoded)
+	s.cards.Add(slot, place.Stripe(k.Number, item.Ordinal>>s.stripeBits), s.card)
+	return s.records.Set(slot, k, encoded)
 }
 
 func (s *Items) findReceipt(slot place.Slot, write *wire.WriteItems, edit *wire.Edit) *wire.EditResult {

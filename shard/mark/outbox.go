@@ -2,7 +2,6 @@ package mark
 
 import (
 	"encoding/binary"
-	"slices"
 	"sort"
 
 	"github.com/tagshard/tagshard/internal/codec"
@@ -10,21 +9,28 @@ import (
 	"github.com/tagshard/tagshard/shard/rows"
 )
 
-// markBytes is the memory that a mark takes, beside its payload.
-const markBytes = 48
-
-// queue is one slot's marks that no acknowledgement has cleared, in sequence.
+// queue is one slot's marks that no acknowledgement has cleared, in sequence. It
+// keeps them encoded, as they are delivered and stored.
 type queue struct {
-	last  uint64 // the newest sequence given, cleared or not
-	marks []Mark
-	bytes int
+	last    uint64 // the newest sequence given, cleared or not
+	encoded []byte
+	marks   []queued
 }
 
-func (q *queue) measure() {
-	q.bytes = 0
-	for i := range q.marks {
-		q.bytes += markBytes + len(q.marks[i].Payload)
-	}
+// queued locates a mark in its queue.
+type queued struct {
+	sequence   uint64
+	start, end uint32
+	to         place.Slot
+}
+
+// queuedBytes is the memory that a mark takes, beside its encoding.
+const queuedBytes = 24
+
+func (q *queue) add(m Mark) {
+	start := len(q.encoded)
+	q.encoded = m.append(q.encoded)
+	q.marks = append(q.marks, queued{m.Sequence, uint32(start), uint32(len(q.encoded)), m.To})
 }
 
 // Outbox holds the marks of one hop.
@@ -36,35 +42,28 @@ type Outbox struct {
 func NewOutbox(store *rows.Store, kind rows.Kind) *Outbox {
 	return &Outbox{rows.NewPerSlot(store, kind, rows.Format[place.Slot, queue]{
 		Append: func(dst []byte, q *queue) []byte {
-			dst = binary.AppendUvarint(dst, q.last)
-			for i := range q.marks {
-				dst = q.marks[i].append(dst)
-			}
-			return dst
+			return append(binary.AppendUvarint(dst, q.last), q.encoded...)
 		},
 		Decode: func(data []byte) (q queue, err error) {
 			in := codec.NewReader(data)
 			if q.last = in.Uvarint(); in.Err() != nil {
 				return q, in.Err()
 			}
-			q.marks, err = Decode(in.Rest())
-			q.measure()
+			marks, err := Decode(in.Rest())
+			for _, m := range marks {
+				q.add(m)
+			}
 			return q, err
 		},
 	})}
 }
 
-// Add queues a mark. It keeps payload.
+// Add queues a mark. It copies payload.
 func (o *Outbox) Add(from, to place.Slot, payload []byte) {
 	q := o.queues.Edit(from)
 	q.last++
-	q.marks = append(q.marks, Mark{From: from, To: to, Sequence: q.last, Payload: payload})
-	q.bytes += markBytes + len(payload)
+	q.add(Mark{From: from, To: to, Sequence: q.last, Payload: payload})
 }
-
-// Skip leaves out some sequences. A mark that carries several changes takes one for each, so that a
-// log written when each had its own mark replays to the sequences that the inboxes remember.
-func (o *Outbox) Skip(from place.Slot, count int) { o.queues.Edit(from).last += uint64(count) }
 
 // Last returns the newest sequence of a slot.
 func (o *Outbox) Last(from place.Slot) uint64 { return o.queues.Get(from).last }
@@ -72,7 +71,8 @@ func (o *Outbox) Last(from place.Slot) uint64 { return o.queues.Get(from).last }
 // Bytes returns the memory that the marks take.
 func (o *Outbox) Bytes() (total int) {
 	for from := range place.Slots {
-		total += o.queues.Get(place.Slot(from)).bytes
+		q := o.queues.Get(place.Slot(from))
+		total += len(q.encoded) + queuedBytes*len(q.marks)
 	}
 	return total
 }
@@ -93,9 +93,9 @@ func (o *Outbox) Collect(to place.Set, through *Sequences, first place.Slot, max
 			if len(delivery) >= maxBytes {
 				return delivery
 			}
-			if m := &q.marks[i]; to.Has(m.To) {
-				delivery = m.append(delivery)
-				through[from] = m.Sequence
+			if m := &q.marks[i]; to.Has(m.to) {
+				delivery = append(delivery, q.encoded[m.start:m.end]...)
+				through[from] = m.sequence
 			}
 		}
 		through[from] = q.last
@@ -105,7 +105,7 @@ func (o *Outbox) Collect(to place.Set, through *Sequences, first place.Slot, max
 
 // after returns the index of the first mark with a higher sequence.
 func (q *queue) after(sequence uint64) int {
-	return sort.Search(len(q.marks), func(i int) bool { return q.marks[i].Sequence > sequence })
+	return sort.Search(len(q.marks), func(i int) bool { return q.marks[i].sequence > sequence })
 }
 
 // Acknowledge clears the marks bound for the given slots, up to a sequence for
@@ -115,11 +115,22 @@ func (o *Outbox) Acknowledge(to place.Set, through []uint64) {
 		if o.queues.Get(place.Slot(from)).after(sequence) == 0 {
 			continue
 		}
-		q := o.queues.Edit(place.Slot(from))
-		q.marks = slices.DeleteFunc(q.marks, func(m Mark) bool { return m.Sequence <= sequence && to.Has(m.To) })
-		if len(q.marks) == 0 && cap(q.marks) > 256 {
-			q.marks = nil // a burst's array would otherwise stay for good
-		}
-		q.measure()
+		o.queues.Edit(place.Slot(from)).clear(to, sequence)
 	}
 }
+
+func (q *queue) clear(to place.Set, through uint64) {
+	marks, encoded := q.marks[:0], q.encoded[:0]
+	for _, m := range q.marks {
+		if m.sequence > through || !to.Has(m.to) {
+			start := len(encoded)
+			encoded = append(encoded, q.encoded[m.start:m.end]...)
+			marks = append(marks, queued{m.sequence, uint32(start), uint32(len(encoded)), m.to})
+		}
+	}
+	if q.marks, q.encoded = marks, encoded; len(marks) == 0 && cap(encoded) > keptQueueBytes {
+		q.marks, q.encoded = nil, nil // a burst's arrays would otherwise stay for good
+	}
+}
+
+const keptQueueBytes = 16 << 10

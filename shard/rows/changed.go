@@ -3,15 +3,18 @@ package rows
 import (
 	"runtime"
 	"slices"
+
+	"github.com/tagshard/tagshard/internal/place"
 )
 
 func (t *Table[K, V]) takeChanged() changedRows {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	taken := changedEntries[K, V]{t, t.changed.entries}
+	taken := &changedEntries[K, V]{Table: t}
 	t.changed, t.writing = changeList[K, V]{}, t.changed
-	for _, e := range taken.entries {
-		e.owed = true
+	for i, e := range t.writing.entries {
+		slot := t.writing.slots[i]
+		e.owed, taken.bySlot[slot] = true, append(taken.bySlot[slot], e)
 	}
 	return taken
 }
@@ -19,17 +22,17 @@ func (t *Table[K, V]) takeChanged() changedRows {
 // changedEntries is one table's part of a checkpoint.
 type changedEntries[K comparable, V any] struct {
 	*Table[K, V]
-	entries []*entry[K, V]
+	bySlot [place.Slots][]*entry[K, V]
 }
 
-func (c changedEntries[K, V]) count() int { return len(c.entries) }
+func (c *changedEntries[K, V]) count(slot place.Slot) int { return len(c.bySlot[slot]) }
 
-func (c changedEntries[K, V]) appendKey(dst []byte, i int) []byte {
-	return c.format.AppendKey(dst, c.entries[i].key)
+func (c *changedEntries[K, V]) appendKey(dst []byte, slot place.Slot, i int) []byte {
+	return c.format.AppendKey(dst, c.bySlot[slot][i].key)
 }
 
-func (c changedEntries[K, V]) appendRow(dst []byte, i int) []byte {
-	e := c.entries[i]
+func (c *changedEntries[K, V]) appendRow(dst []byte, slot place.Slot, i int) []byte {
+	e := c.bySlot[slot][i]
 	if !e.owed {
 		dst = append(dst, c.store.saved[e]...)
 		delete(c.store.saved, e)
@@ -39,10 +42,8 @@ func (c changedEntries[K, V]) appendRow(dst []byte, i int) []byte {
 	return c.format.Append(dst, &e.row)
 }
 
-func (c changedEntries[K, V]) written(checkpoint uint32) {
-	var value []byte
-	prefix := c.store.flat.key()
-	for chunk := range slices.Chunk(c.entries, rowsPerLock) {
+func (c *changedEntries[K, V]) written(checkpoint uint32) {
+	for chunk := range slices.Chunk(c.writing.entries, rowsPerLock) {
 		c.mu.Lock()
 		for _, e := range chunk {
 			if e.changedIn != checkpoint {
@@ -51,9 +52,7 @@ func (c changedEntries[K, V]) written(checkpoint uint32) {
 			e.changedIn = 0
 			c.store.addDirty(-e.bytes)
 			if c.format.Transient {
-				value = c.format.Append(value[:0], &e.row)
-				c.store.flat.set(c.format.AppendKey(prefix, e.key), value)
-				delete(c.Table.entries, e.key)
+				delete(c.entries, e.key)
 			} else {
 				c.store.db.budget.clean.Add(e.bytes)
 			}

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"runtime"
 	"slices"
@@ -19,10 +20,11 @@ const (
 
 // changedRows is one table's part of a checkpoint.
 type changedRows interface {
-	count() int
-	appendKey(dst []byte, i int) []byte
-	// appendRow appends row i as it was when the checkpoint began. It needs the space's lock, shared.
-	appendRow(dst []byte, i int) []byte
+	count(slot place.Slot) int
+	// appendKey appends the key of a slot's row i. Of rows with one key, the last holds.
+	appendKey(dst []byte, slot place.Slot, i int) []byte
+	// appendRow appends that row as it was when the checkpoint began. It needs the space's lock, shared.
+	appendRow(dst []byte, slot place.Slot, i int) []byte
 	// written marks the rows clean, unless they have changed again.
 	written(checkpoint uint32)
 }
@@ -41,6 +43,7 @@ type checkpoint struct {
 
 // slotRows lists the changed rows of one slot.
 type slotRows struct {
+	slot place.Slot
 	keys []byte
 	refs []rowRef
 }
@@ -92,19 +95,17 @@ func (c *checkpoint) commit() error {
 // addRows sorts and writes a slot at a time. A slot's keys fit the processor's
 // cache, and writes get a turn at the processor in between.
 func (c *checkpoint) addRows(tables *ingestion) error {
-	var slots [place.Slots]slotRows
-	var key []byte
-	for t, table := range c.tables {
-		for i := range table.count() {
-			key = table.appendKey(key[:0], i)
-			s := &slots[key[0]]
-			start := len(s.keys)
-			s.keys = append(append(s.keys, c.store.span.Start...), key...)
-			s.refs = append(s.refs, rowRef{uint32(start), uint32(len(s.keys)), uint32(i), uint32(t)})
+	var s slotRows
+	for slot := range place.Slots {
+		s = slotRows{place.Slot(slot), s.keys[:0], s.refs[:0]}
+		for t, table := range c.tables {
+			for i := range table.count(s.slot) {
+				start := len(s.keys)
+				s.keys = table.appendKey(append(s.keys, c.store.span.Start...), s.slot, i)
+				s.refs = append(s.refs, rowRef{uint32(start), uint32(len(s.keys)), uint32(i), uint32(t)})
+			}
 		}
-	}
-	for i := range slots {
-		if err := c.addSlot(tables, &slots[i]); err != nil {
+		if err := c.addSlot(tables, &s); err != nil {
 			return err
 		}
 	}
@@ -113,14 +114,15 @@ func (c *checkpoint) addRows(tables *ingestion) error {
 
 func (c *checkpoint) addSlot(tables *ingestion, slot *slotRows) error {
 	refs, keyOf := slot.refs, func(ref rowRef) []byte { return slot.keys[ref.keyStart:ref.keyEnd] }
-	slices.SortFunc(refs, func(a, b rowRef) int { return bytes.Compare(keyOf(a), keyOf(b)) })
+	slices.SortFunc(refs, func(a, b rowRef) int { return cmp.Or(bytes.Compare(keyOf(a), keyOf(b)), int(b.index)-int(a.index)) })
+	refs = slices.CompactFunc(refs, func(a, b rowRef) bool { return bytes.Equal(keyOf(a), keyOf(b)) })
 	for len(refs) > 0 {
 		runtime.Gosched()
 		values, ends := c.values[:0], make([]int, 0, rowsPerLock)
 		c.store.Lock.RLock()
 		for len(ends) < min(len(refs), rowsPerLock) && len(values) < bytesPerLock {
 			ref := refs[len(ends)]
-			values = c.tables[ref.table].appendRow(values, int(ref.index))
+			values = c.tables[ref.table].appendRow(values, slot.slot, int(ref.index))
 			ends = append(ends, len(values))
 		}
 		c.store.Lock.RUnlock()

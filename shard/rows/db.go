@@ -18,7 +18,6 @@ import (
 	"log/slog"
 	"sync/atomic"
 
-	"github.com/VictoriaMetrics/fastcache"
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -33,24 +32,28 @@ type DB struct {
 	budget  budget
 	tickets tickets
 
-	flat         *fastcache.Cache
-	generations  atomic.Uint32
-	preloadBytes atomic.Int64 // the room that is left for Preload
+	// packed is the room for the rows of Packed tables.
+	packed struct {
+		limit int64
+		used  atomic.Int64
+	}
 
 	scratchDir   string
 	scratchFiles atomic.Uint64
 }
 
-// Open opens or creates the database in dir. Pebble's block cache, the flat cache
-// and the rows in tables share memoryBytes.
+// The shares of the memory budget, in percent. The rest is for the logs, requests in
+// progress, the router's caches, and garbage that has yet to be collected.
+const tableShare, packedShare, blockCacheShare = 40, 22, 4
+
+// Open opens or creates the database in dir, for a process with a budget of memoryBytes.
 func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, error) {
-	blockCacheBytes, flatBytes := memoryBytes/10, memoryBytes*3/10
 	options := &pebble.Options{
 		FS:                 fs,
 		Logger:             pebblelog.Logger{Log: logger.With("store", "state"), Fatal: Must},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		DisableWAL:         true,
-		CacheSize:          blockCacheBytes,
+		CacheSize:          memoryBytes * blockCacheShare / 100,
 		// Checkpoints arrive as large tables that span a whole group.
 		LBaseMaxBytes:         512 << 20,
 		L0CompactionThreshold: 8,
@@ -64,9 +67,7 @@ func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, e
 		return nil, err
 	}
 	db := &DB{pebble: opened, options: options, scratchDir: fs.PathJoin(dir, "scratch")}
-	db.budget.limit = memoryBytes - blockCacheBytes - flatBytes
-	db.flat = fastcache.New(int(flatBytes * 2 / 3)) // its index takes the rest
-	db.preloadBytes.Store(flatBytes * 6 / 10)
+	db.budget.limit, db.packed.limit = memoryBytes*tableShare/100, memoryBytes*packedShare/100
 	if err := errors.Join(fs.RemoveAll(db.scratchDir), fs.MkdirAll(db.scratchDir, 0o700)); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
@@ -87,7 +88,6 @@ func (db *DB) Groups() (groups []uint32) {
 // Close closes the database. What no checkpoint has written is left to the logs.
 func (db *DB) Close() error {
 	db.tickets.trim(0)
-	db.flat.Reset()
 	return db.pebble.Close()
 }
 

@@ -12,8 +12,7 @@ type Format[K comparable, V any] struct {
 	Decode func(data []byte) (V, error)
 	// Bytes estimates the row's memory. It is called after every change.
 	Bytes func(row *V) int
-	// Transient rows move to the flat cache at their checkpoint. It suits small
-	// rows, by the million, that cost nothing to decode.
+	// Transient rows leave memory at their checkpoint. It suits those that are seldom read again.
 	Transient bool
 }
 

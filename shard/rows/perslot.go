@@ -59,18 +59,31 @@ func (p *PerSlot[V]) reload() {
 
 // takeChanged encodes the rows at once, since they are few and would all change again.
 func (p *PerSlot[V]) takeChanged() changedRows {
-	var taken encodedRows
+	taken := encodedRows{kind: p.kind, values: map[place.Slot][]byte{}}
 	for slot := range p.changed.All() {
-		taken = append(taken, [2][]byte{AppendKey(nil, slot, p.kind), p.appendRow(nil, slot)})
+		taken.values[slot] = p.appendRow(nil, slot)
 	}
 	p.changed = place.Set{}
 	return taken
 }
 
-// encodedRows lists keys and their values.
-type encodedRows [][2][]byte
+// encodedRows is a PerSlot's part of a checkpoint.
+type encodedRows struct {
+	kind   Kind
+	values map[place.Slot][]byte
+}
 
-func (e encodedRows) count() int                         { return len(e) }
-func (e encodedRows) appendKey(dst []byte, i int) []byte { return append(dst, e[i][0]...) }
-func (e encodedRows) appendRow(dst []byte, i int) []byte { return append(dst, e[i][1]...) }
-func (e encodedRows) written(uint32)                     {}
+func (e encodedRows) count(slot place.Slot) int {
+	if _, changed := e.values[slot]; changed {
+		return 1
+	}
+	return 0
+}
+
+func (e encodedRows) appendKey(dst []byte, slot place.Slot, _ int) []byte {
+	return AppendKey(dst, slot, e.kind)
+}
+func (e encodedRows) appendRow(dst []byte, slot place.Slot, _ int) []byte {
+	return append(dst, e.values[slot]...)
+}
+func (e encodedRows) written(uint32) {}

@@ -12,8 +12,8 @@ const replayBytes = 64 << 20
 // Store is a space with write-back tables.
 type Store struct {
 	*Space
-	tables []table
-	flat   flatCache
+	tables     []table
+	generation uint32
 
 	byKind       [256]movable
 	perSlotKinds []Kind
@@ -43,7 +43,7 @@ type table interface {
 func (db *DB) Store(group uint32) *Store {
 	s := &Store{Space: db.Space(group), checkpoint: 1}
 	s.reload = func() {
-		s.flat = flatCache{db.flat, db.generations.Add(1)}
+		s.generation++
 		for _, t := range s.tables {
 			t.reload()
 		}
@@ -66,6 +66,10 @@ func (s *Store) addTable(t table) {
 	defer s.db.budget.mu.Unlock()
 	s.tables = append(s.tables, t)
 }
+
+// Generation changes when a snapshot replaces the store's state, so that what was
+// derived from the old state can be told apart. It needs the lock, at least shared.
+func (s *Store) Generation() uint32 { return s.generation }
 
 // Close returns the store's memory to the budget.
 func (s *Store) Close() {

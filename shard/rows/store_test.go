@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -14,14 +15,17 @@ import (
 
 const testKeys = 2000
 
-// fixture is a store with one table whose rows are changed in place, and the map that it should equal.
+// fixture is a store with a table whose rows are changed in place, a packed one with the same rows, and the map that both should equal.
 type fixture struct {
 	*testing.T
-	db    *DB
-	store *Store
-	table *Table[uint32, []byte]
-	want  map[uint32]string
+	db     *DB
+	store  *Store
+	table  *Table[uint32, []byte]
+	packed *Packed
+	want   map[uint32]string
 }
+
+func packedKey(key uint32) PackedKey { return PackedKey{key, strings.Repeat("k", int(key%200))} }
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -39,6 +43,7 @@ func openFixture(t *testing.T, disk vfs.FS, memoryBytes int64, transient bool) *
 	format.Transient = transient
 	f := &fixture{T: t, db: db, store: db.Store(1), want: map[uint32]string{}}
 	f.table = NewTable(f.store, format)
+	f.packed = NewPacked(f.store, Entry, func(key PackedKey) place.Slot { return place.Slot(key.Number) })
 	return f
 }
 
@@ -50,6 +55,7 @@ func (f *fixture) change(random *rand.Rand, entries int) {
 				if *row = append(*row, letter); letter == 'a' {
 					*row = (*row)[:0]
 				}
+				f.packed.Set(place.Slot(key), packedKey(key), *row)
 			})
 		})
 		if f.want[key] += string(letter); letter == 'a' {
@@ -66,6 +72,9 @@ func (f *fixture) expect(applied uint64, want map[uint32]string) {
 	for key := range uint32(testKeys) {
 		if got := string(*f.table.Get(key)); got != want[key] {
 			f.Fatalf("row %d is %q, want %q", key, got, want[key])
+		}
+		if got := string(f.packed.Get(place.Slot(key), packedKey(key))); got != want[key] {
+			f.Fatalf("packed row %d is %q, want %q", key, got, want[key])
 		}
 	}
 }
@@ -94,6 +103,10 @@ func testCheckpoints(t *testing.T, transient bool) {
 	f.expect(f.store.Applied(), f.want)
 	if budget := &f.db.budget; budget.dirty.Load() != 0 || budget.clean.Load() > budget.limit || len(f.table.entries) > testKeys/4 {
 		t.Errorf("%d dirty and %d clean bytes in %d rows, under a limit of %d", budget.dirty.Load(), budget.clean.Load(), len(f.table.entries), budget.limit)
+	}
+	// Each slot may overshoot by the chunk that it is filling.
+	if used := f.db.packed.used.Load(); used > f.db.packed.limit+place.Slots*3*minChunkBytes {
+		t.Errorf("packed rows take %d bytes, under a limit of %d", used, f.db.packed.limit)
 	}
 }
 

@@ -107,7 +107,7 @@ func (t *Table[K, V]) Glance(key K) (absent V) {
 	if e != nil {
 		return e.row
 	}
-	data, _ := t.readStored(key)
+	data := t.readStored(key)
 	if data == nil {
 		return absent
 	}
@@ -190,12 +190,9 @@ func (e *entry[K, V]) touch() *entry[K, V] {
 
 // read returns an absent row with the error of one that cannot be decoded.
 func (t *Table[K, V]) read(key K) (absent V, err error) {
-	data, flatKey := t.readStored(key)
+	data := t.readStored(key)
 	if data == nil {
 		return absent, nil
-	}
-	if flatKey != nil {
-		t.store.flat.set(flatKey, data)
 	}
 	row, err := t.format.Decode(data)
 	if err != nil {
@@ -204,15 +201,8 @@ func (t *Table[K, V]) read(key K) (absent V, err error) {
 	return row, nil
 }
 
-// readStored also returns the row's key in the flat cache, if it belongs there and is missing.
-func (t *Table[K, V]) readStored(key K) (data, flatKey []byte) {
-	if t.format.Transient {
-		flatKey = t.format.AppendKey(t.store.flat.key(), key)
-		if data = t.store.flat.get(flatKey); data != nil {
-			return data, nil
-		}
-	}
-	return t.store.Get(t.format.AppendKey(t.store.Key(), key)), flatKey
+func (t *Table[K, V]) readStored(key K) []byte {
+	return t.store.Get(t.format.AppendKey(t.store.Key(), key))
 }
 
 func (t *Table[K, V]) newEntry(key K, row V) *entry[K, V] {

@@ -21,16 +21,18 @@ func (f *fixture) openView() (expect func()) {
 	return func() {
 		f.Helper()
 		defer view.Close()
-		got := map[uint32]string{}
+		got := map[Kind]map[uint32]string{Item: {}, Entry: {}}
 		var last []byte
 		for key, value := range view.Rows([]byte{first}, []byte{end}) {
 			if bytes.Compare(last, key) >= 0 {
 				f.Errorf("key %x follows %x", key, last)
 			}
-			last, got[KeyNumber(key, 0)] = bytes.Clone(key), string(value)
+			last, got[Kind(key[1])][KeyNumber(key, 0)] = bytes.Clone(key), string(value)
 		}
-		if !maps.Equal(got, want) {
-			f.Errorf("the view's %d rows are not the %d that there were", len(got), len(want))
+		for kind, rows := range got {
+			if !maps.Equal(rows, want) {
+				f.Errorf("the view's %d %s are not the %d that there were", len(rows), kindNames[kind], len(want))
+			}
 		}
 	}
 }

@@ -19,26 +19,20 @@ type ownership struct {
 	state wire.Step_State
 	// fence is the oldest version of the dictionary that a write may have been resolved at.
 	fence uint64
-	// installed is the last page received in this epoch. A row leaves it out if it is zero.
+	// installed is the last page received in this epoch.
 	installed uint64
 }
 
 func appendOwnership(dst []byte, row *ownership) []byte {
-	for _, number := range [...]uint64{row.epoch, uint64(row.state), row.fence} {
+	for _, number := range [...]uint64{row.epoch, uint64(row.state), row.fence, row.installed} {
 		dst = binary.AppendUvarint(dst, number)
-	}
-	if row.installed != 0 {
-		dst = binary.AppendUvarint(dst, row.installed)
 	}
 	return dst
 }
 
 func decodeOwnership(data []byte) (ownership, error) {
 	in := codec.NewReader(data)
-	row := ownership{epoch: in.Uvarint(), state: wire.Step_State(in.Uvarint()), fence: in.Uvarint()}
-	if in.More() {
-		row.installed = in.Uvarint()
-	}
+	row := ownership{epoch: in.Uvarint(), state: wire.Step_State(in.Uvarint()), fence: in.Uvarint(), installed: in.Uvarint()}
 	return row, in.Err()
 }
 

@@ -32,7 +32,7 @@ const pagesAtOnce = 128
 // AppendPages extends a list of a stripe's first pages by some more, and reports
 // whether it now reaches the stripe's newest item.
 func (s *Stripes) AppendPages(pages []Page, namespace, stripe uint32) (_ []Page, complete bool) {
-	items := (&view{s, namespace, stripe}).Items(record.AllTerm(namespace))
+	items := s.view(namespace, stripe).Items(record.AllTerm(namespace))
 	if items.IsEmpty() {
 		return pages, true
 	}

@@ -81,7 +81,7 @@ func (c *Counter) locate(id stripeID, items *roaring.Bitmap) (*column, []uint32)
 }
 
 func (s *Stripes) evaluate(expr *wire.Expr, id stripeID) *roaring.Bitmap {
-	return match.Evaluate(expr, &view{Stripes: s, namespace: id.namespace(), stripe: id.number()})
+	return match.Evaluate(expr, s.view(id.namespace(), id.number()))
 }
 
 func (s *Stripes) buildColumn(id stripeID) (built *column, bytes int) {

@@ -20,7 +20,6 @@ func (s *Stripes) noteMissing(terms, others []uint32, ordinal uint32, added bool
 // post applies the changes noted for a stripe to its postings, and queues a mark for each term.
 func (s *Stripes) post(id stripeID) {
 	changes, from := s.sortNoted(), place.Stripe(id.namespace(), id.number())
-	payloads := make([]byte, 0, 8*len(changes)) // one allocation for most
 	for len(changes) > 0 {
 		bucket := changes[0].Term % buckets
 		s.postings.Update(postingsKey{id.namespace(), id.number(), bucket}, func(p *postings) {
@@ -30,10 +29,8 @@ func (s *Stripes) post(id stripeID) {
 					count++
 				}
 				p.apply(changes[:count])
-				start := len(payloads)
-				payloads = tag.AppendChanges(payloads, id.namespace(), changes[:count])
-				s.changes.Skip(from, count-1)
-				s.changes.Add(from, place.Home(term), payloads[start:len(payloads):len(payloads)])
+				s.payload = tag.AppendChanges(s.payload[:0], id.namespace(), changes[:count])
+				s.changes.Add(from, place.Home(term), s.payload)
 				changes = changes[count:]
 			}
 		})

@@ -3,11 +3,13 @@ package stripe
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tagshard/tagshard/internal/codec"
+	"github.com/tagshard/tagshard/internal/flat"
 	"github.com/tagshard/tagshard/internal/match"
 	"github.com/tagshard/tagshard/shard/rows"
 )
@@ -17,6 +19,8 @@ const (
 	buckets = 1024
 	// denseItems is how many items give a term a bitmap of its own.
 	denseItems = 32
+	// mirroredItems is how many give it plain bits as well.
+	mirroredItems = 512
 )
 
 // postings says which of a stripe's items have each term in one bucket. Most
@@ -38,6 +42,16 @@ type denseTerm struct {
 	term  uint32
 	count uint32
 	items *roaring.Bitmap
+	bits  flat.Bits
+}
+
+// follow keeps the mirror in step with a change that items has taken.
+func (d *denseTerm) follow(ordinal uint32, present bool) {
+	if d.bits.Exists() {
+		d.bits.Set(ordinal, present)
+	} else if d.count >= mirroredItems {
+		d.bits = flat.NewBits(ordinal&^math.MaxUint16, ordinal|math.MaxUint16).Fill(d.items.ToArray()) // no stripe is longer
+	}
 }
 
 func (p *postings) findDense(term uint32) (int, bool) {
@@ -65,15 +79,31 @@ func (p *postings) items(term uint32) *roaring.Bitmap {
 	if i, found := p.findDense(term); found {
 		return p.dense[i].items
 	}
-	start, end := p.findSparse(term)
-	if start == end {
+	if start, end := p.findSparse(term); start == end {
 		return match.Nothing
 	}
-	ordinals := make([]uint32, 0, denseItems)
+	return roaring.BitmapOf(p.appendItems(make([]uint32, 0, denseItems), term)...)
+}
+
+func (p *postings) appendItems(ordinals []uint32, term uint32) []uint32 {
+	if i, found := p.findDense(term); found {
+		start, count := len(ordinals), int(p.dense[i].count)
+		ordinals = slices.Grow(ordinals, count)[:start+count]
+		p.dense[i].items.ManyIterator().NextMany(ordinals[start:])
+		return ordinals
+	}
+	start, end := p.findSparse(term)
 	for _, pair := range p.sparse[start:end] {
 		ordinals = append(ordinals, pair.ordinal())
 	}
-	return roaring.BitmapOf(ordinals...)
+	return ordinals
+}
+
+func (p *postings) bits(term uint32) flat.Bits {
+	if i, found := p.findDense(term); found {
+		return p.dense[i].bits
+	}
+	return flat.Bits{}
 }
 
 func (p *postings) lists(term, ordinal uint32) bool {
@@ -91,6 +121,7 @@ func (p *postings) add(term, ordinal uint32) {
 	if found {
 		if p.dense[d].items.CheckedAdd(ordinal) {
 			p.dense[d].count++
+			p.dense[d].follow(ordinal, true)
 		}
 		return
 	}
@@ -100,7 +131,7 @@ func (p *postings) add(term, ordinal uint32) {
 	}
 	p.sparse = slices.Insert(p.sparse, i, pairOf(term, ordinal))
 	if start, end := p.findSparse(term); end-start >= denseItems {
-		p.dense = slices.Insert(p.dense, d, denseTerm{term, uint32(end - start), p.items(term)})
+		p.dense = slices.Insert(p.dense, d, denseTerm{term: term, count: uint32(end - start), items: p.items(term)})
 		p.sparse = slices.Delete(p.sparse, start, end)
 	}
 }
@@ -111,6 +142,7 @@ func (p *postings) remove(term, ordinal uint32) {
 		if !p.dense[d].items.CheckedRemove(ordinal) {
 			return
 		}
+		p.dense[d].follow(ordinal, false)
 		if p.dense[d].count--; p.dense[d].count == 0 {
 			p.dense = slices.Delete(p.dense, d, d+1)
 		}
@@ -122,7 +154,7 @@ func (p *postings) remove(term, ordinal uint32) {
 func (p *postings) bytes() int {
 	size := 8 * cap(p.sparse)
 	for _, d := range p.dense {
-		size += 200 + min(3*int(d.count), 8<<10)
+		size += 200 + min(3*int(d.count), 8<<10) + d.bits.Bytes()
 	}
 	return size
 }
@@ -158,7 +190,9 @@ func decodePostings(data []byte) (p postings, err error) {
 		if d.items, err = rows.ReadBitmap(&in); err != nil {
 			return p, err
 		}
-		d.count = uint32(d.items.GetCardinality())
+		if d.count = uint32(d.items.GetCardinality()); d.count > 0 {
+			d.follow(d.items.Minimum(), true)
+		}
 		p.dense = append(p.dense, d)
 	}
 	var last pair

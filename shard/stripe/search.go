@@ -5,6 +5,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/tagshard/tagshard/internal/flat"
 	"github.com/tagshard/tagshard/internal/match"
 	"github.com/tagshard/tagshard/internal/record"
 	"github.com/tagshard/tagshard/internal/wire"
@@ -15,10 +16,37 @@ import (
 type view struct {
 	*Stripes
 	namespace, stripe uint32
+	// seen spares a short query all but the first lookup of each bucket.
+	seen [4]struct {
+		term uint32
+		row  *postings
+	}
+}
+
+func (s *Stripes) view(namespace, stripe uint32) *view {
+	return &view{Stripes: s, namespace: namespace, stripe: stripe}
 }
 
 func (v *view) bucket(term uint32) *postings {
-	return v.postings.Get(postingsKey{v.namespace, v.stripe, term % buckets})
+	for _, seen := range v.seen {
+		if seen.term == term && seen.row != nil {
+			return seen.row
+		}
+	}
+	copy(v.seen[1:], v.seen[:])
+	v.seen[0].term, v.seen[0].row = term, v.postings.Get(postingsKey{v.namespace, v.stripe, term % buckets})
+	return v.seen[0].row
+}
+
+func (v *view) Bits(term uint32) flat.Bits { return v.bucket(term).bits(term) }
+
+func (v *view) Sorted(term uint32, space *[]uint32) []uint32 {
+	*space = v.bucket(term).appendItems((*space)[:0], term)
+	return *space
+}
+
+func (v *view) Span(uint32) (first, last uint32) {
+	return v.stripe << v.stripeBits, (v.stripe+1)<<v.stripeBits - 1
 }
 
 func (v *view) Items(term uint32) *roaring.Bitmap { return v.bucket(term).items(term) }
@@ -38,18 +66,23 @@ func (v *view) Only(items *roaring.Bitmap, among func(term uint32) bool) *roarin
 
 // Items returns the items that a stripe lists under a term. They last while the lock is held.
 func (s *Stripes) Items(namespace, stripe, term uint32) *roaring.Bitmap {
-	return (&view{s, namespace, stripe}).Items(term)
+	return s.view(namespace, stripe).Items(term)
 }
 
 // Count returns how many items of a stripe match.
 func (s *Stripes) Count(search *wire.SearchStripes, stripe uint32) uint64 {
-	return match.Count(search.Expr, &view{s, search.Namespace, stripe})
+	return match.Count(search.Expr, s.view(search.Namespace, stripe))
 }
 
 // AppendMatches appends the ordinals of a stripe's matches, newest first, after
 // passing over skip of them, until there are limit.
 func (s *Stripes) AppendMatches(ordinals []uint32, search *wire.SearchStripes, stripe, skip uint32, limit int) []uint32 {
-	matches, newest := wire.Home{Many: match.Evaluate(search.Expr, &view{s, search.Namespace, stripe})}, search.Newest
+	if skip == 0 {
+		if found, ok := match.AppendNewest(ordinals, search.Expr, s.view(search.Namespace, stripe), search.Newest, limit); ok {
+			return found
+		}
+	}
+	matches, newest := wire.Home{Many: match.Evaluate(search.Expr, s.view(search.Namespace, stripe))}, search.Newest
 	if skip > 0 {
 		rank := matches.Many.Rank(newest)
 		if rank <= uint64(skip) {
@@ -70,7 +103,7 @@ func (s *Stripes) AppendCards(cards [][]byte, search *wire.SearchStripes, ordina
 	var keys [cardsAtOnce]pageKey
 	var pages [cardsAtOnce]page
 	var fetched [cardsAtOnce][]byte
-	item, terms := record.Card{Record: record.Record{Tags: make([]record.Tagging, 0, 8)}}, make([]uint32, 0, 16)
+	terms := make([]uint32, 0, 16)
 	for chunk := range slices.Chunk(ordinals, cardsAtOnce) {
 		for i, ordinal := range chunk {
 			keys[i] = s.pageOf(search.Namespace, ordinal)
@@ -90,14 +123,14 @@ func (s *Stripes) AppendCards(cards [][]byte, search *wire.SearchStripes, ordina
 			if present>>i&1 == 0 {
 				continue
 			}
-			if !known {
-				rows.Must(item.Decode(card))
-				if terms = item.AppendTerms(terms[:0], search.Namespace); !match.Matches(search.Expr, terms) {
-					continue
-				}
+			var headBytes int
+			var err error
+			terms, headBytes, err = record.AppendCardTerms(terms[:0], card, search.Namespace)
+			if rows.Must(err); !known && !match.Matches(search.Expr, terms) {
+				continue
 			}
 			if !search.WithTags {
-				card = record.WithoutTags(card)
+				card = card[:headBytes]
 			}
 			cards = append(cards, card)
 		}

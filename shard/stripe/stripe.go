@@ -37,6 +37,7 @@ type Stripes struct {
 	oldCard, newCard   record.Card
 	oldTerms, newTerms []uint32
 	noted, sorted      []tag.Change
+	payload            []byte
 }
 
 // Columns may take a third of a group's memory, and totals an eighth.

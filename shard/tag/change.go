@@ -34,14 +34,9 @@ type changes struct {
 	steps           []byte
 }
 
-// decodeChanges also reads the older payload that logs and outboxes may hold: a term and one step, with no namespace.
 func decodeChanges(payload []byte) changes {
 	in := codec.NewReader(payload)
-	c := changes{term: uint32(in.Uvarint()), steps: in.Rest()}
-	if namespace := in.Uvarint(); in.More() {
-		c.namespace, c.steps = uint32(namespace), in.Rest()
-	}
-	return c
+	return changes{term: uint32(in.Uvarint()), namespace: uint32(in.Uvarint()), steps: in.Rest()}
 }
 
 // all yields each ordinal, and whether it was added. No stripe makes a malformed

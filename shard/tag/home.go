@@ -3,12 +3,14 @@ package tag
 import (
 	"cmp"
 	"encoding/binary"
+	"math"
 	"slices"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tagshard/tagshard/internal/codec"
+	"github.com/tagshard/tagshard/internal/flat"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/shard/rows"
 )
@@ -35,7 +37,18 @@ type bitmap struct {
 	mu      sync.Mutex // readers freeze
 	working *roaring.Bitmap
 	frozen  *roaring.Bitmap // nil after a change
+	listed  func() []uint32 // frozen, as a list
+	// bits mirrors working, from when it is first read while dense until it outgrows its room.
+	bits flat.Bits
 }
+
+// mirroredSparsity is the most ordinals for each item at which a home is mirrored as plain bits.
+const mirroredSparsity = 512
+
+func (b *bitmap) dense() bool { return b.count >= uint64(b.newest/mirroredSparsity) }
+
+// mirrorRoom leaves room for new items, up to the end of the next stripe at least.
+func (b *bitmap) mirrorRoom() uint32 { return uint32(min(uint64(b.newest)+1<<16, math.MaxUint32)) }
 
 func newBitmap(items *roaring.Bitmap) *bitmap {
 	items.SetCopyOnWrite(true)
@@ -83,7 +96,10 @@ func (h *home) apply(ordinal uint32, added bool) {
 		return
 	}
 	if b := h.many; b != nil {
-		b.frozen, b.newest = nil, max(b.newest, ordinal)
+		b.frozen, b.listed, b.newest = nil, nil, max(b.newest, ordinal)
+		if b.bits.Exists() && (!b.bits.Set(ordinal, added) || !b.dense()) {
+			b.bits = flat.Bits{}
+		}
 		if added && b.working.CheckedAdd(ordinal) {
 			b.count++
 		} else if !added && b.working.CheckedRemove(ordinal) {
@@ -93,7 +109,10 @@ func (h *home) apply(ordinal uint32, added bool) {
 		}
 		return
 	}
-	i, found := slices.BinarySearch(h.few, ordinal)
+	i, found := len(h.few), false
+	if i > 0 && ordinal <= h.few[i-1] { // new items come last, and need no search
+		i, found = slices.BinarySearch(h.few, ordinal)
+	}
 	if added && !found {
 		h.few = slices.Insert(h.few, i, ordinal)
 	} else if !added && found {
@@ -114,16 +133,24 @@ func (h *home) share() wire.Home {
 	if b.frozen == nil {
 		b.frozen = b.working.Clone()
 		b.frozen.SetCopyOnWrite(false)
+		b.listed = sync.OnceValue(b.frozen.ToArray)
+		if !b.bits.Exists() && b.dense() {
+			b.bits = flat.NewBits(0, b.mirrorRoom()).Fill(b.frozen.ToArray())
+		}
 	}
-	return wire.Home{Count: b.count, Newest: b.newest, Many: b.frozen}
+	return wire.Home{Count: b.count, Newest: b.newest, Many: b.frozen, Bits: b.bits, Listed: b.listed}
 }
 
 func (h *home) bytes() int {
 	switch {
 	case h.split != nil:
 		return h.split.bytes()
-	case h.many != nil:
-		return bitmapBytes(h.many.count, h.many.newest)
+	case h.many != nil: // with what readers may add
+		size := bitmapBytes(h.many.count, h.many.newest) + 4*int(h.many.count)
+		if h.many.dense() {
+			size += int(h.many.mirrorRoom() / 8)
+		}
+		return size
 	default:
 		return 4 * cap(h.few)
 	}

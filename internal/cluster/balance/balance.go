@@ -55,7 +55,6 @@ func (m Move) Apply(layout *wire.Layout) {
 			layout.Owners[slot] = m.ToGroup
 		}
 	case DropGroup:
-		layout.LastGroup = max(layout.LastGroup, m.Group)
 		layout.Groups = slices.DeleteFunc(layout.Groups, func(g *wire.Layout_Group) bool { return g == group })
 	case MoveReplica:
 		group.Replicas[slices.Index(group.Replicas, m.From)] = m.To
@@ -124,7 +123,6 @@ func atRest(layout *wire.Layout) *wire.Layout {
 	layout = layout.Next()
 	for _, group := range layout.Groups {
 		Settle(group)
-		layout.LastGroup = max(layout.LastGroup, group.Id) // older layouts leave it out
 	}
 	return layout
 }

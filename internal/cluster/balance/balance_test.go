@@ -119,11 +119,10 @@ func TestRefusalsGiveTheReason(t *testing.T) {
 	}
 }
 
-func TestGroupIDsAreNotReusedInALayoutWithoutLastGroup(t *testing.T) {
+func TestGroupIDsAreNotReused(t *testing.T) {
 	nodes := balance.Nodes{Members: members(3, 1)}
 	for _, sizes := range [][]uint32{{4}, {2, 3}} {
 		layout := cluster.Plan(nodes.Members, 3, 3)
-		layout.LastGroup = 0
 		for _, groups := range sizes {
 			carryOut(t, layout, nodes, &wire.Goal{Groups: groups})
 		}

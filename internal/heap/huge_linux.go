@@ -1,0 +1,19 @@
+package heap
+
+import (
+	"runtime/debug"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxAdvisedBytes bounds the address space that is claimed ahead of need.
+const maxAdvisedBytes = 16 << 30
+
+// preferHugePages asks for huge pages where the heap will grow. Most of a request's time is
+// cache misses at scattered addresses, and with small pages each also misses the TLB.
+// Many systems give huge pages only on request, and the runtime makes none. The
+// advice stays with addresses, so it is given for a block that is freed untouched.
+func preferHugePages(bytes int64) {
+	_ = unix.Madvise(make([]byte, min(bytes, maxAdvisedBytes)), unix.MADV_HUGEPAGE) // without it, all is only slower
+	debug.FreeOSMemory()
+}
