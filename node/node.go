@@ -71,7 +71,7 @@ type Node struct {
 	hosted   atomic.Pointer[wire.Layout]
 	replicas atomic.Pointer[map[uint32]*replica]
 
-	// serving is held, shared, by every call, and for good by Close.
+	// serving is held, shared, by work that is for no one replica, and for good by Close.
 	serving    sync.RWMutex
 	life       context.Context
 	stop       context.CancelFunc
@@ -137,6 +137,9 @@ func (n *Node) close() error {
 	var errs []error
 	for _, r := range *n.replicas.Load() {
 		errs = append(errs, r.close())
+	}
+	for _, r := range *n.replicas.Load() {
+		r.serving.Lock()
 	}
 	n.serving.Lock()
 	return errors.Join(append(errs, n.state.Close(), n.logs.Close(), n.dirLock.Close())...)

@@ -26,7 +26,7 @@ type replica struct {
 	reconciling sync.Mutex
 	work        workMeter
 
-	// serving is held, shared, by every call, and for good once the replica is dropped.
+	// serving is held, shared, by every call, and for good once the replica is dropped or the node closes.
 	serving    sync.RWMutex
 	stop       context.CancelFunc
 	background sync.WaitGroup

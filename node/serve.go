@@ -89,14 +89,13 @@ func (n *Node) ReadHomes(ctx context.Context, request *wire.Request) ([]wire.Hom
 	})
 }
 
-// serve runs answer on a group's replica, keeps the node open meanwhile, and turns errors into refusals.
+// serve runs answer on a group's replica, keeps that open meanwhile, and turns errors into refusals.
 func serve[T any](n *Node, group uint32, answer func(*replica) (T, error)) (none T, err error) {
-	if !n.serving.TryRLock() {
-		return none, n.stoppedRefusal()
-	}
-	defer n.serving.RUnlock()
 	r := (*n.replicas.Load())[group]
 	if r == nil || !r.serving.TryRLock() {
+		if n.life.Err() != nil {
+			return none, n.stoppedRefusal()
+		}
 		return none, wire.Refuse(wire.Refusal_UNAVAILABLE, "node %s has no replica of it", cluster.NameOf(n.id))
 	}
 	defer r.serving.RUnlock()

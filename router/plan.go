@@ -148,8 +148,13 @@ func (p *planner) unknownNames() (unknown []string) {
 func (p *planner) next(count int) []*wire.Expr {
 	terms := make([]*wire.Expr, count)
 	for i := range terms {
-		if terms[i] = nothing; p.entries[i] != nil {
-			terms[i] = p.tag(p.entries[i].Term)
+		switch entry := p.entries[i]; {
+		case entry == nil:
+			terms[i] = nothing
+		case entry.Swept:
+			terms[i] = match.Term(entry.Number)
+		default:
+			terms[i] = p.tag(entry.Term)
 		}
 	}
 	p.entries = p.entries[count:]

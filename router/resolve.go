@@ -33,7 +33,7 @@ func (w *writer) resolve(ctx context.Context, changes []*change) error {
 	var unknown []int
 	var placeholders map[dictionary.Key]uint32
 	for i, entry := range entries {
-		if entry != nil && len(entry.Unswept) > 0 {
+		if entry != nil && !entry.Swept {
 			uses[i].change.rewrite(entry.Unswept, entry.Number)
 		}
 		if *uses[i].number = entry.GetNumber(); entry != nil || uses[i].removal {
@@ -123,6 +123,13 @@ func (w *writer) limitedUser() string {
 }
 
 func (w *writer) listUses(changes []*change) (keys []dictionary.Key, uses []use) {
+	names := 0
+	for _, c := range changes {
+		if names += len(c.add) + len(c.remove); c.service != nil || c.scope != nil {
+			names += 2
+		}
+	}
+	keys, uses = make([]dictionary.Key, 0, names), make([]use, 0, names)
 	add := func(kind wire.Term_Kind, text string, u use) {
 		keys, uses = append(keys, dictionary.Key{Namespace: w.namespace, Kind: kind, Text: text}), append(uses, u)
 	}
@@ -140,7 +147,7 @@ func (w *writer) listUses(changes []*change) (keys []dictionary.Key, uses []use)
 		}
 		c.edit.Rewrites, c.edit.Verdict = nil, nil
 		c.edit.Service, c.edit.Scope = label(c, wire.Term_SERVICE, c.service), label(c, wire.Term_SCOPE, c.scope)
-		c.edit.Add, c.edit.Remove = make([]uint32, len(c.add), len(c.add)+len(c.addIDs)), make([]uint32, len(c.remove), len(c.remove)+1)
+		c.edit.Add, c.edit.Remove = make([]uint32, len(c.add), len(c.add)+len(c.addIDs)), make([]uint32, len(c.remove), len(c.remove)+len(c.removeIDs))
 		for i, name := range c.add {
 			add(wire.Term_TAG, name.Key, use{change: c, display: name.Display, number: &c.edit.Add[i]})
 		}

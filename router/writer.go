@@ -173,6 +173,9 @@ func (w *writer) commit(ctx context.Context, changes []*change) error {
 }
 
 func pending(changes []*change) (left []*change) {
+	if !slices.ContainsFunc(changes, func(c *change) bool { return !c.pending() }) {
+		return changes
+	}
 	for _, c := range changes {
 		if c.pending() {
 			left = append(left, c)

@@ -40,6 +40,7 @@ type Group struct {
 	outboxes [mark.Hops]*mark.Outbox
 	inboxes  [mark.Hops]*mark.Inbox
 
+	delivered    [mark.Hops][]mark.Mark // scratch space for deliver
 	copy         slotCopy
 	stripeBits   uint32
 	backlogBytes [mark.Hops]atomic.Int64
@@ -165,11 +166,11 @@ func (g *Group) editItems(write *wire.WriteItems, run func(*wire.WriteItems, *wi
 }
 
 func (g *Group) deliver(delivery *wire.Deliver) error {
-	var marks [mark.Hops][]mark.Mark
+	marks := &g.delivered
 	var slots place.Set
 	for hop, encoded := range [...][]byte{mark.Cards: delivery.Cards, mark.Changes: delivery.Changes} {
 		var err error
-		if marks[hop], err = mark.Decode(encoded); err != nil {
+		if marks[hop], err = mark.Decode(marks[hop][:0], encoded); err != nil {
 			return err
 		}
 		for _, m := range marks[hop] {

@@ -2,182 +2,102 @@
 //
 // Below a density of one in 16, roaring intersects two arrays one comparison at a time,
 // which is a hundred times slower than its bitmaps, and that is where most hot tags are.
-// So bitmaps stay the stored form, and the dense ones are mirrored as Bits.
+// So bitmaps stay the stored form, and those that are worth it are mirrored as Bits.
 package flat
 
 import (
-	"math/bits"
+	"math"
 	"slices"
-	"sync/atomic"
+
+	"github.com/RoaringBitmap/roaring/v2"
 )
 
-// Bits is a set of ordinals, a bit each. One writer may change it while others read,
-// who then see each ordinal as of some moment. The zero Bits stands for no mirror.
-type Bits struct {
-	first uint32 // the number of the first word
-	words []atomic.Uint64
+// A Block has a bit for each ordinal of a roaring container.
+const (
+	blockBits  = 16
+	blockWords = 1 << blockBits / 64
+	// BlockBytes is the memory that a Block takes.
+	BlockBytes = 8*blockWords + 256
+)
+
+// Block is a set of ordinals that differ only in their low 16 bits.
+type Block struct {
+	words *[blockWords]uint64
+	// vector is a bitmap of one container that has the same words, so that roaring's vector code
+	// counts them. It is good for nothing but AndCardinality, since its own count is not kept.
+	vector *roaring.Bitmap
 }
 
-// NewBits returns an empty set with room from first through last.
-func NewBits(first, last uint32) Bits {
-	return Bits{first / 64, make([]atomic.Uint64, last/64-first/64+1)}
-}
-
-// Exists reports whether b is not the zero Bits.
-func (b Bits) Exists() bool { return b.words != nil }
-
-// Bytes returns the memory that the set takes.
-func (b Bits) Bytes() int { return 8 * len(b.words) }
-
-// Set adds or removes an ordinal, and reports whether the set has room for it.
-func (b Bits) Set(ordinal uint32, present bool) bool {
-	i := ordinal/64 - b.first
-	switch {
-	case int(i) >= len(b.words):
-		return !present
-	case present:
-		b.words[i].Or(1 << (ordinal % 64))
-	default:
-		b.words[i].And(^(uint64(1) << (ordinal % 64)))
+// NewBlock returns an empty block.
+func NewBlock() Block {
+	b := Block{words: new([blockWords]uint64)}
+	// Roaring shares the words only if they have over 4,096 bits set.
+	for i := range 4096/64 + 1 {
+		b.words[i] = math.MaxUint64
 	}
-	return true
-}
-
-// Fill adds a sorted list to a set that is empty, and that has room for it.
-func (b Bits) Fill(list []uint32) Bits {
-	for len(list) > 0 {
-		at, word := list[0]/64, uint64(0)
-		for ; len(list) > 0 && list[0]/64 == at; list = list[1:] {
-			word |= 1 << (list[0] % 64)
-		}
-		if i := at - b.first; int(i) < len(b.words) {
-			b.words[i].Store(word)
-		}
-	}
+	b.vector = roaring.FromDense(b.words[:], false)
+	clear(b.words[:4096/64+1])
 	return b
 }
 
-// Sift keeps those of the list that are in the set, or those that are not. It reuses the list.
-func (b Bits) Sift(list []uint32, present bool) []uint32 {
-	kept, flip := 0, bitOf(!present)
-	for _, ordinal := range list { // with no branch on the outcome, so that cache misses overlap
-		var word uint64
-		if i := ordinal/64 - b.first; int(i) < len(b.words) {
-			word = b.words[i].Load()
-		}
-		list[kept] = ordinal
-		kept += int(word>>(ordinal%64)&1 ^ flip)
-	}
-	return list[:kept]
+var empty = NewBlock()
+
+func (b Block) set(ordinal uint32)   { b.words[uint16(ordinal)/64] |= 1 << (ordinal % 64) }
+func (b Block) unset(ordinal uint32) { b.words[uint16(ordinal)/64] &^= 1 << (ordinal % 64) }
+func (b Block) bit(ordinal uint32) uint64 {
+	return b.words[uint16(ordinal)/64] >> (ordinal % 64) & 1
 }
 
-func bitOf(set bool) uint64 {
-	if set {
-		return 1
-	}
-	return 0
+// Shared returns how many ordinals two blocks share.
+func (b Block) Shared(other Block) uint64 { return b.vector.AndCardinality(other.vector) }
+
+// Drain returns how many ordinals the block has, and empties it.
+func (b Block) Drain() uint64 {
+	defer clear(b.words[:])
+	return b.Shared(b)
 }
 
-// A window is so many ordinals that its bits fit the processor's first cache.
-const (
-	WindowOrdinals = 1 << 17
-	windowWords    = WindowOrdinals / 64
-)
-
-// Window is scratch space: some words of a set, from an ordinal that is a multiple of 64.
-type Window struct {
-	First uint32
-	Words []uint64
-}
-
-// part returns the set's words that fall in the window, and where in the window they start.
-func (b Bits) part(w Window) (words []atomic.Uint64, at int) {
-	first, end := max(int(b.first), int(w.First/64)), min(int(b.first)+len(b.words), int(w.First/64)+len(w.Words))
-	if first >= end {
-		return nil, 0
-	}
-	return b.words[first-int(b.first) : end-int(b.first)], first - int(w.First/64)
-}
-
-// Paint sets in the window the ordinals of the set, or clears them.
-func (b Bits) Paint(w Window, present bool) {
-	words, at := b.part(w)
-	into := w.Words[at:][:len(words)]
+// Paint sets the ordinals of another block, or clears them.
+func (b Block) Paint(other Block, present bool) {
+	into, from := b.words, other.words
 	if present {
-		for i := range words {
-			into[i] |= words[i].Load()
+		for i := 0; i < blockWords; i += 4 {
+			x, y := (*[4]uint64)(into[i:]), (*[4]uint64)(from[i:])
+			x[0], x[1], x[2], x[3] = x[0]|y[0], x[1]|y[1], x[2]|y[2], x[3]|y[3]
 		}
 		return
 	}
-	for i := range words {
-		into[i] &^= words[i].Load()
+	for i := 0; i < blockWords; i += 4 {
+		x, y := (*[4]uint64)(into[i:]), (*[4]uint64)(from[i:])
+		x[0], x[1], x[2], x[3] = x[0]&^y[0], x[1]&^y[1], x[2]&^y[2], x[3]&^y[3]
 	}
 }
 
-// CountBoth returns how many ordinals two sets share.
-func CountBoth(a, b Bits) uint64 {
-	first, end := max(a.first, b.first), min(int(a.first)+len(a.words), int(b.first)+len(b.words))
-	if int(first) >= end {
-		return 0
+// PaintList sets, or clears, those ordinals of a sorted list that fall in the block with a number.
+// It returns the ones after them.
+func (b Block) PaintList(number uint32, list []uint32, present bool) (rest []uint32) {
+	i, words := 0, b.words
+	for i < len(list) && list[i]>>blockBits < number {
+		i++
 	}
-	x, y, count := a.words[first-a.first:end-int(a.first)], b.words[first-b.first:end-int(b.first)], 0
-	for ; len(x) >= 4 && len(y) >= 4; x, y = x[4:], y[4:] {
-		count += bits.OnesCount64(x[0].Load()&y[0].Load()) + bits.OnesCount64(x[1].Load()&y[1].Load()) +
-			bits.OnesCount64(x[2].Load()&y[2].Load()) + bits.OnesCount64(x[3].Load()&y[3].Load())
-	}
-	for i := range x {
-		count += bits.OnesCount64(x[i].Load() & y[i].Load())
-	}
-	return uint64(count)
-}
-
-// within returns the part of a sorted list that falls in the window.
-func (w Window) within(list []uint32) []uint32 {
-	start, _ := slices.BinarySearch(list, w.First)
-	list = list[start:]
-	end, _ := slices.BinarySearchFunc(list, uint32(64*len(w.Words)), func(ordinal, size uint32) int { return int(ordinal-w.First) - int(size) })
-	return list[:end]
-}
-
-// Paint sets in the window the ordinals of a sorted list, or clears them.
-func (w Window) Paint(list []uint32, present bool) {
-	if list = w.within(list); present {
-		for _, ordinal := range list {
-			w.Words[(ordinal-w.First)/64] |= 1 << (ordinal % 64)
+	if present {
+		for ; i < len(list) && list[i]>>blockBits == number; i++ {
+			words[uint16(list[i])/64] |= 1 << (list[i] % 64)
 		}
-		return
+	} else {
+		for ; i < len(list) && list[i]>>blockBits == number; i++ {
+			words[uint16(list[i])/64] &^= 1 << (list[i] % 64)
+		}
 	}
-	for _, ordinal := range list {
-		w.Words[(ordinal-w.First)/64] &^= 1 << (ordinal % 64)
-	}
-}
-
-// Drain returns how many ordinals the window has, and empties it.
-func (w Window) Drain() uint64 {
-	x, count := w.Words, 0
-	for ; len(x) >= 4; x = x[4:] {
-		count += bits.OnesCount64(x[0]) + bits.OnesCount64(x[1]) + bits.OnesCount64(x[2]) + bits.OnesCount64(x[3])
-	}
-	for _, word := range x {
-		count += bits.OnesCount64(word)
-	}
-	clear(w.Words)
-	return uint64(count)
-}
-
-// Scratch is the space for a window. It is empty between uses.
-type Scratch [windowWords]uint64
-
-// Window returns a window from first, rounded down, that reaches no further than last needs.
-func (s *Scratch) Window(first, last uint32) Window {
-	return Window{first &^ 63, s[:min(windowWords, last/64-first/64+1)]}
+	return list[i:]
 }
 
 // skewed is how many times longer a list must be for searching it to beat reading it all.
-const skewed = 32
+const skewed = 48
 
-// Sift keeps those of a sorted list that are in another, or those that are not. It reuses the list.
-func (s *Scratch) Sift(list, other []uint32, present bool) []uint32 {
+// Sift keeps those of a sorted list that are in another, or those that are not. It reuses
+// the list. The block is scratch space: it is empty before and after.
+func (b Block) Sift(list, other []uint32, present bool) []uint32 {
 	kept := 0
 	if len(other) > skewed*len(list) {
 		for _, ordinal := range list {
@@ -187,27 +107,26 @@ func (s *Scratch) Sift(list, other []uint32, present bool) []uint32 {
 		}
 		return list[:kept]
 	}
-	// A window at a time: mark the list, strike out the other, and read the marks back.
+	// A block at a time: mark the list, strike out the other, and read the marks back.
 	flip := bitOf(present)
-	for next := 0; next < len(list); {
-		first, start := list[next], next
-		for ; next < len(list) && list[next]-first < WindowOrdinals; next++ {
-			s[(list[next]-first)/64%windowWords] |= 1 << ((list[next] - first) % 64)
-		}
-		for len(other) > 0 && other[0] < first {
-			other = other[1:]
-		}
-		struck := 0
-		for ; struck < len(other) && other[struck]-first < WindowOrdinals; struck++ {
-			s[(other[struck]-first)/64%windowWords] &^= 1 << ((other[struck] - first) % 64)
-		}
-		other = other[struck:]
-		for _, ordinal := range list[start:next] {
-			word, bit := &s[(ordinal-first)/64%windowWords], (ordinal-first)%64
+	for rest := list; len(rest) > 0; {
+		number, marked := BlockOf(rest[0]), rest
+		rest, other = b.PaintList(number, rest, true), b.PaintList(number, other, false)
+		for _, ordinal := range marked[:len(marked)-len(rest)] {
 			list[kept] = ordinal
-			kept += int(*word>>bit&1 ^ flip)
-			*word &^= 1 << bit
+			kept += int(b.bit(ordinal) ^ flip)
+			b.unset(ordinal)
 		}
 	}
 	return list[:kept]
+}
+
+// BlockOf returns the number of an ordinal's block.
+func BlockOf(ordinal uint32) uint32 { return ordinal >> blockBits }
+
+func bitOf(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
 }

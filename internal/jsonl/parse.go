@@ -96,7 +96,7 @@ func (p *parser) taggings() []Tagging {
 		case '{':
 			p.tags = append(p.tags, p.tagging())
 		case ']':
-			return slices.Concat(p.tags)
+			return slices.Clone(p.tags)
 		default:
 			p.fail("tags[%d] must be a name or {name, user, at}, not %s", len(p.tags), describe(token))
 		}

@@ -12,8 +12,8 @@ import (
 // evaluator uses those for short queries, and bitmaps for the rest.
 type FlatSource interface {
 	Source
-	// Bits returns the zero Bits for a term that is too sparse to be mirrored.
-	Bits(term uint32) flat.Bits
+	// Bits returns nil for a term that is too sparse to be mirrored.
+	Bits(term uint32) *flat.Bits
 	// Sorted returns a term's items. It may build the list in space, and nobody may modify one that it did not.
 	Sorted(term uint32, space *[]uint32) []uint32
 	// Span returns ordinals that bound a term's items.
@@ -24,19 +24,20 @@ const (
 	// flatTerms is the most terms for which a pass over each beats combining bitmaps.
 	flatTerms = 8
 	// Up to one item in probedSparsity, looking each item up beats reading every word.
-	probedSparsity = 192
-	// Down to one item in paintedSparsity, painting a window of words is worth its clearing.
+	probedSparsity = 384
+	// Down to one item in paintedSparsity, painting a block is worth its clearing.
 	paintedSparsity = 1024
 )
 
 // sieve evaluates one expression on a FlatSource.
 type sieve struct {
-	source         FlatSource
-	scratch        flat.Scratch
-	driver, sorted []uint32
+	source                FlatSource
+	scratch               flat.Block
+	driver, whole, sorted []uint32
+	lists                 [flatTerms][]uint32
 }
 
-var sieves = sync.Pool{New: func() any { return new(sieve) }}
+var sieves = sync.Pool{New: func() any { return &sieve{scratch: flat.NewBlock()} }}
 
 // newSieve returns nil unless the source and the expression allow one.
 func newSieve(expr *wire.Expr, source Source) *sieve {
@@ -85,7 +86,7 @@ func (s *sieve) sift(list []uint32, expr, known *wire.Expr, matching bool) []uin
 	case len(list) == 0 || expr == known:
 		return list
 	case expr.Op == wire.Expr_TERM:
-		if bits := s.source.Bits(expr.Term); bits.Exists() {
+		if bits := s.source.Bits(expr.Term); bits != nil {
 			return bits.Sift(list, matching)
 		}
 		return s.scratch.Sift(list, s.source.Sorted(expr.Term, &s.sorted), matching)
@@ -116,8 +117,7 @@ func AppendNewest(dst []uint32, expr *wire.Expr, source Source, newest uint32, l
 		return dst, false
 	}
 	defer s.release()
-	var space []uint32
-	items := s.source.Sorted(driver.Term, &space)
+	items := s.source.Sorted(driver.Term, &s.whole)
 	end, found := slices.BinarySearch(items, newest)
 	if found {
 		end++
@@ -144,7 +144,7 @@ func (s *sieve) count(expr *wire.Expr) (count uint64, ok bool) {
 	ordinals, driver := uint64(last-first)+1, Rarest(expr, s.source)
 	if driver == nil || s.source.Count(driver.Term) > ordinals/probedSparsity {
 		if a, b, both := s.twoMirrors(expr); both {
-			return flat.CountBoth(a, b), true
+			return a.Shared(b), true
 		}
 		if paintable(expr) && Bound(expr, s.source) > ordinals/paintedSparsity {
 			return s.paintAll(expr, first, last), true
@@ -172,19 +172,19 @@ func (s *sieve) span(expr *wire.Expr) (first, last uint32) {
 	return first, last
 }
 
-func (s *sieve) twoMirrors(expr *wire.Expr) (a, b flat.Bits, ok bool) {
+func (s *sieve) twoMirrors(expr *wire.Expr) (a, b *flat.Bits, ok bool) {
 	if expr.Op != wire.Expr_AND || len(expr.Include) != 2 || len(expr.Exclude) > 0 || !allTerms(expr.Include) {
 		return a, b, false
 	}
 	a, b = s.source.Bits(expr.Include[0].Term), s.source.Bits(expr.Include[1].Term)
-	return a, b, a.Exists() && b.Exists()
+	return a, b, a != nil && b != nil
 }
 
 func allTerms(parts []*wire.Expr) bool {
 	return !slices.ContainsFunc(parts, func(part *wire.Expr) bool { return part.Op != wire.Expr_TERM })
 }
 
-// paintable reports whether expr is some terms less some others, which one window can hold.
+// paintable reports whether expr is some terms less some others, which one block can hold.
 func paintable(expr *wire.Expr) bool {
 	union := func(part *wire.Expr) bool { return part.Op != wire.Expr_AND && allTerms(part.Include) }
 	other := func(part *wire.Expr) bool { return !union(part) }
@@ -193,20 +193,20 @@ func paintable(expr *wire.Expr) bool {
 
 // stroke is a term to paint or to clear.
 type stroke struct {
-	bits    flat.Bits
+	bits    *flat.Bits
 	list    []uint32
 	present bool
 }
 
 func (s *sieve) appendStrokes(strokes []stroke, expr *wire.Expr, present bool, ordinals uint32) []stroke {
 	if expr.Op == wire.Expr_TERM {
-		// A word takes about half as long as an item of a list.
+		// A word takes less time than an item of a list.
 		if s.source.Count(expr.Term) > uint64(ordinals/128) {
-			if bits := s.source.Bits(expr.Term); bits.Exists() {
+			if bits := s.source.Bits(expr.Term); bits != nil {
 				return append(strokes, stroke{bits: bits, present: present})
 			}
 		}
-		return append(strokes, stroke{list: s.source.Sorted(expr.Term, new([]uint32)), present: present})
+		return append(strokes, stroke{list: s.source.Sorted(expr.Term, &s.lists[len(strokes)]), present: present})
 	}
 	for _, part := range expr.Include {
 		strokes = s.appendStrokes(strokes, part, present, ordinals)
@@ -221,13 +221,15 @@ func (s *sieve) appendStrokes(strokes []stroke, expr *wire.Expr, present bool, o
 
 func (s *sieve) paintAll(expr *wire.Expr, first, last uint32) (count uint64) {
 	strokes := s.appendStrokes(make([]stroke, 0, flatTerms), expr, true, last-first)
-	for at := uint64(first &^ 63); at <= uint64(last); at += flat.WindowOrdinals {
-		window := s.scratch.Window(uint32(at), last)
-		for _, stroke := range strokes {
-			stroke.bits.Paint(window, stroke.present)
-			window.Paint(stroke.list, stroke.present)
+	for number := flat.BlockOf(first); number <= flat.BlockOf(last); number++ {
+		for i := range strokes {
+			if stroke := &strokes[i]; stroke.bits != nil {
+				s.scratch.Paint(stroke.bits.Block(number), stroke.present)
+			} else {
+				stroke.list = s.scratch.PaintList(number, stroke.list, stroke.present)
+			}
 		}
-		count += window.Drain()
+		count += s.scratch.Drain()
 	}
 	return count
 }

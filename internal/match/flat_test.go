@@ -21,17 +21,17 @@ func (b bitmaps) Count(term uint32) uint64          { return b[term].GetCardinal
 // mirrored adds the flat forms, with bits for odd terms.
 type mirrored struct {
 	bitmaps
-	bits []flat.Bits
+	bits []*flat.Bits
 }
 
-func (m mirrored) Bits(term uint32) flat.Bits               { return m.bits[term] }
+func (m mirrored) Bits(term uint32) *flat.Bits              { return m.bits[term] }
 func (m mirrored) Sorted(term uint32, _ *[]uint32) []uint32 { return m.bitmaps[term].ToArray() }
 func (m mirrored) Span(term uint32) (first, last uint32) {
 	return m.bitmaps[term].Minimum(), m.bitmaps[term].Maximum()
 }
 
 func TestFlatLoopsAgreeWithBitmaps(t *testing.T) {
-	const all, terms, ordinals = 1, 14, 3 * flat.WindowOrdinals
+	const all, terms, ordinals = 1, 14, 6 << 16
 	random, b := rand.New(rand.NewPCG(2, 2)), Builder{All: all}
 	var build func(depth int) *wire.Expr
 	build = func(depth int) *wire.Expr {
@@ -47,14 +47,14 @@ func TestFlatLoopsAgreeWithBitmaps(t *testing.T) {
 		}
 	}
 	for _, base := range []uint32{1, math.MaxUint32 - ordinals + 1} {
-		source := mirrored{make(bitmaps, terms), make([]flat.Bits, terms)}
+		source := mirrored{make(bitmaps, terms), make([]*flat.Bits, terms)}
 		for term := range uint32(terms) {
 			items, skipped := roaring.BitmapOf(base+ordinals-1-term%3*70_000), random.Uint32N(2)*random.Uint32N(ordinals/2)
 			for range 40_000 >> (term / 2 * 3 / 2) {
 				items.Add(base + skipped + random.Uint32N(ordinals-skipped)&^uint32(random.IntN(2)*15))
 			}
 			if source.bitmaps[term] = items; term%2 == 1 {
-				source.bits[term] = flat.NewBits(items.Minimum(), items.Maximum()).Fill(items.ToArray())
+				source.bits[term] = flat.NewMirror(items.ToArray()).Freeze()
 			}
 		}
 		for range 600 {

@@ -19,9 +19,9 @@ type Home struct {
 	// The items: a bitmap, or else a sorted list.
 	Many *roaring.Bitmap
 	Few  []uint32
-	// Bits mirrors Many if that is dense, and goes on changing with the home. Listed, if
+	// Bits mirrors Many if that is dense. Listed, if
 	// set, returns Many as a list. Neither crosses the network.
-	Bits   flat.Bits
+	Bits   *flat.Bits
 	Listed func() []uint32
 }
 

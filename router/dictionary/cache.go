@@ -1,6 +1,7 @@
 package dictionary
 
 import (
+	"hash/maphash"
 	"sync/atomic"
 
 	"github.com/maypok86/otter/v2"
@@ -13,6 +14,8 @@ const cacheBytes = 64 << 20
 // cache holds terms by key and by number. Reading takes no lock.
 type cache struct {
 	byKey *otter.Cache[Key, *Entry]
+	// byHash is in front of byKey, which takes twice the cache misses. It holds entries under their own keys only.
+	byHash [1 << 18]atomic.Pointer[Entry]
 	// Numbers are dense, so their low bits make a perfect hash until a cluster has more terms than
 	// there are places. Every item read takes a lookup for each tag, and this one writes no shared memory.
 	byNumber [1 << 18]atomic.Pointer[Entry]
@@ -23,12 +26,25 @@ type cache struct {
 func newKeyCache() *otter.Cache[Key, *Entry] {
 	return otter.Must(&otter.Options[Key, *Entry]{
 		MaximumWeight: cacheBytes,
-		Weigher:       func(_ Key, e *Entry) uint32 { return uint32(256 + e.SizeVT()) },
+		Weigher:       func(_ Key, e *Entry) uint32 { return uint32(512 + e.SizeVT()) },
 	})
 }
 
 func (c *cache) place(number uint32) *atomic.Pointer[Entry] {
 	return &c.byNumber[number%uint32(len(c.byNumber))]
+}
+
+var hashSeed = maphash.MakeSeed()
+
+func (c *cache) hashPlace(key Key) *atomic.Pointer[Entry] {
+	return &c.byHash[(maphash.String(hashSeed, key.Text)+uint64(key.Namespace))%uint64(len(c.byHash))]
+}
+
+func (c *cache) keyed(key Key) (*Entry, bool) {
+	if entry := c.hashPlace(key).Load(); entry != nil && entry.key == key {
+		return entry, true
+	}
+	return c.byKey.GetIfPresent(key)
 }
 
 // deleted marks a number that was given and names nothing, which is for good. Items hold it until they are swept.
@@ -46,7 +62,8 @@ func (c *cache) numbered(number uint32) (*Entry, bool) {
 
 // remember caches an entry under its own names, and under those that it was asked for by.
 func (c *cache) remember(entry *Entry, asked *wire.Term) {
-	c.byKey.Set(keyOf(entry.Term), entry)
+	c.byKey.Set(entry.key, entry)
+	c.hashPlace(entry.key).Store(entry)
 	c.place(entry.Number).Store(entry)
 	if asked.Number != 0 {
 		c.place(asked.Number).Store(entry)
@@ -60,6 +77,7 @@ func (c *cache) forget(terms []*wire.Term) {
 		for _, key := range term.Keys() {
 			c.byKey.Invalidate(Key{term.Namespace, term.Kind, key})
 		}
+		c.hashPlace(keyOf(term)).Store(nil)
 		c.place(term.Number).Store(nil)
 		for _, number := range term.Merged {
 			c.place(number).Store(nil)
@@ -72,6 +90,7 @@ func (c *cache) forgetAll() {
 	c.byKey.InvalidateAll()
 	for i := range c.byNumber {
 		c.byNumber[i].Store(nil)
+		c.byHash[i].Store(nil)
 	}
 	c.namespace.Store(nil)
 }

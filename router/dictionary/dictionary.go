@@ -15,6 +15,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/codec"
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/wire"
@@ -37,15 +38,22 @@ func keyOf(term *wire.Term) Key { return Key{term.Namespace, term.Kind, term.Key
 
 // Entry is a term that exists. It is shared, and never modified.
 type Entry struct {
-	// Number and Ref repeat parts of the term, since most lookups need no more.
+	// These repeat parts of the term, since most lookups need no more.
 	Number uint32
-	Ref    api.TagRef
+	// Swept says that the term has no unswept numbers.
+	Swept bool
+	key   Key
 	*wire.Term
+	Ref api.TagRef
+	// text has room for the id and the names of most tags, so that they come into the processor's cache with the rest.
+	text [96]byte
 }
 
 func newEntry(term *wire.Term) *Entry {
-	text := term.Id + term.Name // one allocation, so that one cache miss fetches both
-	return &Entry{Number: term.Number, Ref: api.TagRef{Id: text[:len(term.Id)], Name: text[len(term.Id):]}, Term: term}
+	e := &Entry{Number: term.Number, Swept: len(term.Unswept) == 0, key: keyOf(term), Term: term}
+	in := codec.NewReader(codec.AppendBytes(codec.AppendBytes(codec.AppendBytes(e.text[:0], term.Key), term.Name), term.Id))
+	e.key.Text, e.Ref.Name, e.Ref.Id = in.String(), in.String(), in.String()
+	return e
 }
 
 // GetNumber returns the term's number, or zero for a nil Entry.
@@ -61,7 +69,7 @@ func (e *Entry) GetKey() string {
 	if e == nil {
 		return ""
 	}
-	return e.Key
+	return e.key.Text
 }
 
 func (e *Entry) standsFor(number uint32) bool {
@@ -104,13 +112,13 @@ func (d *Dictionary) Close() {
 
 // Find returns the term of each key, or nil where there is none. A synonym's is its tag.
 func (d *Dictionary) Find(ctx context.Context, keys []Key) ([]*Entry, error) {
-	return find(ctx, d, d.byKey.GetIfPresent, keys, Key.Term)
+	return find(ctx, d, d.keyed, keys, Key.Term)
 }
 
 // FindOne is Find for one key.
 func (d *Dictionary) FindOne(ctx context.Context, key Key) (*Entry, error) {
 	version, err := d.Version(ctx)
-	if last := d.namespace.Load(); err == nil && last != nil && keyOf(last.Term) == key {
+	if last := d.namespace.Load(); err == nil && last != nil && last.key == key {
 		return last, nil
 	}
 	var found []*Entry

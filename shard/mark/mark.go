@@ -41,9 +41,8 @@ func (m *Mark) append(dst []byte) []byte {
 	return codec.AppendBytes(dst, m.Payload)
 }
 
-// Decode returns the marks in a delivery. Their payloads alias it.
-func Decode(delivery []byte) ([]Mark, error) {
-	marks := make([]Mark, 0, len(delivery)/32)
+// Decode appends the marks in a delivery. Their payloads alias it.
+func Decode(marks []Mark, delivery []byte) ([]Mark, error) {
 	in := codec.NewReader(delivery)
 	for in.More() {
 		marks = append(marks, Mark{

@@ -49,7 +49,7 @@ func NewOutbox(store *rows.Store, kind rows.Kind) *Outbox {
 			if q.last = in.Uvarint(); in.Err() != nil {
 				return q, in.Err()
 			}
-			marks, err := Decode(in.Rest())
+			marks, err := Decode(nil, in.Rest())
 			for _, m := range marks {
 				q.add(m)
 			}
@@ -77,12 +77,12 @@ func (o *Outbox) Bytes() (total int) {
 	return total
 }
 
-// Collect returns a delivery of about maxBytes at most: the marks after through that
+// Collect appends a delivery of about maxBytes at most: the marks after through that
 // are bound for the given slots. It advances through past all that it looked at.
 //
 // It starts at slot first and wraps around, so that a caller who varies first
 // starves no slot under a backlog.
-func (o *Outbox) Collect(to place.Set, through *Sequences, first place.Slot, maxBytes int) (delivery []byte) {
+func (o *Outbox) Collect(delivery []byte, to place.Set, through *Sequences, first place.Slot, maxBytes int) []byte {
 	for i := range place.Slots {
 		from := first + place.Slot(i)
 		q := o.queues.Get(from)

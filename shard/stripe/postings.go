@@ -3,7 +3,6 @@ package stripe
 import (
 	"cmp"
 	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -39,22 +38,25 @@ func (p pair) term() uint32            { return uint32(p >> 32) }
 func (p pair) ordinal() uint32         { return uint32(p) }
 
 type denseTerm struct {
-	term  uint32
-	count uint32
-	items *roaring.Bitmap
-	bits  flat.Bits
+	term   uint32
+	count  uint32
+	items  *roaring.Bitmap
+	mirror *flat.Mirror
 }
 
 // follow keeps the mirror in step with a change that items has taken.
 func (d *denseTerm) follow(ordinal uint32, present bool) {
-	if d.bits.Exists() {
-		d.bits.Set(ordinal, present)
+	if d.mirror != nil {
+		d.mirror.Set(ordinal, present)
 	} else if d.count >= mirroredItems {
-		d.bits = flat.NewBits(ordinal&^math.MaxUint16, ordinal|math.MaxUint16).Fill(d.items.ToArray()) // no stripe is longer
+		d.mirror = flat.NewMirror(d.items.ToArray())
 	}
 }
 
 func (p *postings) findDense(term uint32) (int, bool) {
+	if len(p.dense) == 0 { // as in most rows
+		return 0, false
+	}
 	return slices.BinarySearchFunc(p.dense, term, func(d denseTerm, term uint32) int { return cmp.Compare(d.term, term) })
 }
 
@@ -99,11 +101,11 @@ func (p *postings) appendItems(ordinals []uint32, term uint32) []uint32 {
 	return ordinals
 }
 
-func (p *postings) bits(term uint32) flat.Bits {
-	if i, found := p.findDense(term); found {
-		return p.dense[i].bits
+func (p *postings) bits(term uint32) *flat.Bits {
+	if i, found := p.findDense(term); found && p.dense[i].mirror != nil {
+		return &p.dense[i].mirror.Bits
 	}
-	return flat.Bits{}
+	return nil
 }
 
 func (p *postings) lists(term, ordinal uint32) bool {
@@ -130,6 +132,11 @@ func (p *postings) add(term, ordinal uint32) {
 		return
 	}
 	p.sparse = slices.Insert(p.sparse, i, pairOf(term, ordinal))
+	// The term has that many only if one of the pairs half as far away is its own.
+	has := func(at int) bool { return at >= 0 && at < len(p.sparse) && p.sparse[at].term() == term }
+	if !has(i-denseItems/2) && !has(i+denseItems/2) {
+		return
+	}
 	if start, end := p.findSparse(term); end-start >= denseItems {
 		p.dense = slices.Insert(p.dense, d, denseTerm{term: term, count: uint32(end - start), items: p.items(term)})
 		p.sparse = slices.Delete(p.sparse, start, end)
@@ -154,7 +161,10 @@ func (p *postings) remove(term, ordinal uint32) {
 func (p *postings) bytes() int {
 	size := 8 * cap(p.sparse)
 	for _, d := range p.dense {
-		size += 200 + min(3*int(d.count), 8<<10) + d.bits.Bytes()
+		size += 200 + min(3*int(d.count), 8<<10)
+		if d.mirror != nil {
+			size += flat.BlockBytes
+		}
 	}
 	return size
 }

@@ -38,7 +38,7 @@ func (v *view) bucket(term uint32) *postings {
 	return v.seen[0].row
 }
 
-func (v *view) Bits(term uint32) flat.Bits { return v.bucket(term).bits(term) }
+func (v *view) Bits(term uint32) *flat.Bits { return v.bucket(term).bits(term) }
 
 func (v *view) Sorted(term uint32, space *[]uint32) []uint32 {
 	*space = v.bucket(term).appendItems((*space)[:0], term)

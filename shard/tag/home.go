@@ -3,7 +3,6 @@ package tag
 import (
 	"cmp"
 	"encoding/binary"
-	"math"
 	"slices"
 	"sync"
 
@@ -38,17 +37,14 @@ type bitmap struct {
 	working *roaring.Bitmap
 	frozen  *roaring.Bitmap // nil after a change
 	listed  func() []uint32 // frozen, as a list
-	// bits mirrors working, from when it is first read while dense until it outgrows its room.
-	bits flat.Bits
+	// mirror follows working, from when the home is first read while dense until it is dense no more.
+	mirror *flat.Mirror
 }
 
 // mirroredSparsity is the most ordinals for each item at which a home is mirrored as plain bits.
 const mirroredSparsity = 512
 
 func (b *bitmap) dense() bool { return b.count >= uint64(b.newest/mirroredSparsity) }
-
-// mirrorRoom leaves room for new items, up to the end of the next stripe at least.
-func (b *bitmap) mirrorRoom() uint32 { return uint32(min(uint64(b.newest)+1<<16, math.MaxUint32)) }
 
 func newBitmap(items *roaring.Bitmap) *bitmap {
 	items.SetCopyOnWrite(true)
@@ -97,8 +93,10 @@ func (h *home) apply(ordinal uint32, added bool) {
 	}
 	if b := h.many; b != nil {
 		b.frozen, b.listed, b.newest = nil, nil, max(b.newest, ordinal)
-		if b.bits.Exists() && (!b.bits.Set(ordinal, added) || !b.dense()) {
-			b.bits = flat.Bits{}
+		if !b.dense() {
+			b.mirror = nil
+		} else if b.mirror != nil {
+			b.mirror.Set(ordinal, added)
 		}
 		if added && b.working.CheckedAdd(ordinal) {
 			b.count++
@@ -134,11 +132,15 @@ func (h *home) share() wire.Home {
 		b.frozen = b.working.Clone()
 		b.frozen.SetCopyOnWrite(false)
 		b.listed = sync.OnceValue(b.frozen.ToArray)
-		if !b.bits.Exists() && b.dense() {
-			b.bits = flat.NewBits(0, b.mirrorRoom()).Fill(b.frozen.ToArray())
+		if b.mirror == nil && b.dense() {
+			b.mirror = flat.NewMirror(b.frozen.ToArray())
 		}
 	}
-	return wire.Home{Count: b.count, Newest: b.newest, Many: b.frozen, Bits: b.bits, Listed: b.listed}
+	shared := wire.Home{Count: b.count, Newest: b.newest, Many: b.frozen, Listed: b.listed}
+	if b.mirror != nil {
+		shared.Bits = b.mirror.Freeze()
+	}
+	return shared
 }
 
 func (h *home) bytes() int {
@@ -148,7 +150,7 @@ func (h *home) bytes() int {
 	case h.many != nil: // with what readers may add
 		size := bitmapBytes(h.many.count, h.many.newest) + 4*int(h.many.count)
 		if h.many.dense() {
-			size += int(h.many.mirrorRoom() / 8)
+			size += int(flat.BlockOf(h.many.newest)+1) * flat.BlockBytes
 		}
 		return size
 	default:
