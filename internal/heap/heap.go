@@ -6,8 +6,8 @@ import (
 	"runtime/debug"
 )
 
-// garbagePercent is half the usual. Most of the heap has no pointers, so a collection is cheap.
-const garbagePercent = 50
+// garbagePercent is under half the usual. Most of the heap has no pointers, so a collection is cheap.
+const garbagePercent = 40
 
 // Fit keeps the process within a budget, by collecting garbage sooner as it nears that.
 // GOMEMLIMIT and GOGC in the environment override it.

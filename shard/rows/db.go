@@ -44,7 +44,7 @@ type DB struct {
 
 // The shares of the memory budget, in percent. The rest is for the logs, requests in
 // progress, the router's caches, and garbage that has yet to be collected.
-const tableShare, packedShare, blockCacheShare = 40, 22, 4
+const tableShare, packedShare, blockCacheShare = 44, 20, 4
 
 // Open opens or creates the database in dir, for a process with a budget of memoryBytes.
 func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, error) {

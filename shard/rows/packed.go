@@ -37,7 +37,7 @@ type packedSlot struct {
 }
 
 // changedRowBytes is what a changed row takes until its checkpoint ends, beside itself.
-const changedRowBytes = 96
+const changedRowBytes = 32
 
 // NewPacked adds a table to a store that is not yet in use.
 func NewPacked(store *Store, kind Kind, slotOf func(PackedKey) place.Slot) *Packed {

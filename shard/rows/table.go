@@ -11,9 +11,10 @@ import (
 // space's lock, shared; Update needs it exclusively. A row may be used only
 // while that lock is held, unless its owner knows it to be immutable.
 type Table[K comparable, V any] struct {
-	store  *Store
-	format Format[K, V]
-	key    []byte // a buffer for Update
+	store   *Store
+	format  Format[K, V]
+	key     []byte // a buffer for Update
+	reached uint64 // keeps the reads of Warm from being optimized away
 
 	mu       sync.RWMutex // readers load and evict rows too
 	entries  map[K]*entry[K, V]
@@ -34,7 +35,7 @@ type entry[K comparable, V any] struct {
 }
 
 // entryBytes is the memory that the table spends on each row, keys included.
-const entryBytes = 160
+const entryBytes = 144
 
 // NewTable adds a table to a store that is not yet in use.
 func NewTable[K comparable, V any](store *Store, format Format[K, V]) *Table[K, V] {
@@ -75,13 +76,26 @@ func (t *Table[K, V]) GetAll(keys []K, dst []V) {
 	}
 }
 
-// Warm hints that rows are about to be updated one by one. Their lookups are mostly
-// cache misses, which the processor overlaps only in a tight loop.
-func (t *Table[K, V]) Warm(keys []K) {
+// Warm hints that rows are about to be updated one by one. Reaching them is mostly cache
+// misses, which the processor overlaps only in a tight loop. So it takes each step for many
+// rows at once. The last is to call reach, which should read what an update will. It needs the lock exclusively.
+func (t *Table[K, V]) Warm(keys []K, reach func(row *V) uint64) {
+	var found [32]*entry[K, V]
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	for _, key := range keys {
-		t.entries[key].touch()
+	for start := 0; start < len(keys); start += len(found) {
+		chunk := found[:min(len(found), len(keys)-start)]
+		for i := range chunk {
+			chunk[i] = t.entries[keys[start+i]]
+		}
+		for _, e := range chunk {
+			e.touch()
+		}
+		for _, e := range chunk {
+			if e != nil {
+				t.reached += reach(&e.row)
+			}
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/shard/rows"
 	"github.com/tagshard/tagshard/shard/tag"
 )
 
@@ -17,9 +18,42 @@ func (s *Stripes) noteMissing(terms, others []uint32, ordinal uint32, added bool
 	}
 }
 
-// post applies the changes noted for a stripe to its postings, and queues a mark for each term.
-func (s *Stripes) post(id stripeID) {
-	changes, from := s.sortNoted(), place.Stripe(id.namespace(), id.number())
+// run is the noted changes of one stripe: those after the run before, up to end.
+type run struct {
+	stripe stripeID
+	end    int
+}
+
+// post applies the noted changes to the postings, and forgets them.
+func (s *Stripes) post() {
+	// A bulk load needs no warming: it comes back to each row many times.
+	if len(s.noted) < buckets*len(s.runs) {
+		keys := make([]postingsKey, 0, len(s.noted))
+		for _, run := range s.runs {
+			for _, change := range s.noted[len(keys):run.end] {
+				keys = append(keys, postingsKey{run.stripe.namespace(), run.stripe.number(), change.Term % buckets})
+			}
+		}
+		s.postings.Warm(keys, (*postings).reach)
+	}
+	start := 0
+	for _, run := range s.runs {
+		s.postInStripe(run.stripe, s.byBucket(s.noted[start:run.end]))
+		start = run.end
+	}
+	s.noted, s.runs = s.noted[:0], s.runs[:0]
+}
+
+func (p *postings) reach() uint64 {
+	if len(p.dense) > 0 {
+		return uint64(p.dense[0].count) + rows.Reach(p.sparse)
+	}
+	return rows.Reach(p.sparse)
+}
+
+// postInStripe also queues a mark for each term.
+func (s *Stripes) postInStripe(id stripeID, changes []tag.Change) {
+	from := place.Stripe(id.namespace(), id.number())
 	for len(changes) > 0 {
 		bucket := changes[0].Term % buckets
 		s.postings.Update(postingsKey{id.namespace(), id.number(), bucket}, func(p *postings) {
@@ -37,10 +71,8 @@ func (s *Stripes) post(id stripeID) {
 	}
 }
 
-// sortNoted empties the noted changes, and returns them by bucket and term. Those of a term keep their order.
-func (s *Stripes) sortNoted() []tag.Change {
-	noted := s.noted
-	s.noted = noted[:0]
+// byBucket returns changes by bucket and term. Those of a term keep their order.
+func (s *Stripes) byBucket(noted []tag.Change) []tag.Change {
 	byTerm := func(a, b tag.Change) int { return cmp.Compare(a.Term, b.Term) }
 	if len(noted) < buckets/4 {
 		slices.SortStableFunc(noted, func(a, b tag.Change) int { return cmp.Or(cmp.Compare(a.Term%buckets, b.Term%buckets), byTerm(a, b)) })

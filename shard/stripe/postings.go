@@ -131,7 +131,7 @@ func (p *postings) add(term, ordinal uint32) {
 	if found {
 		return
 	}
-	p.sparse = slices.Insert(p.sparse, i, pairOf(term, ordinal))
+	p.sparse = slices.Insert(rows.Roomy(p.sparse), i, pairOf(term, ordinal))
 	// The term has that many only if one of the pairs half as far away is its own.
 	has := func(at int) bool { return at >= 0 && at < len(p.sparse) && p.sparse[at].term() == term }
 	if !has(i-denseItems/2) && !has(i+denseItems/2) {

@@ -37,6 +37,7 @@ type Stripes struct {
 	oldCard, newCard   record.Card
 	oldTerms, newTerms []uint32
 	noted, sorted      []tag.Change
+	runs               []run
 	payload            []byte
 }
 
@@ -94,19 +95,20 @@ func (s *Stripes) Store(marks []mark.Mark) {
 	slices.SortFunc(arrivals, func(a, b arrival) int {
 		return cmp.Or(cmp.Compare(pairOf(a.namespace, a.ordinal), pairOf(b.namespace, b.ordinal)), a.order-b.order)
 	})
-	var keys []pageKey
-	for _, a := range arrivals {
-		keys = append(keys, s.pageOf(a.namespace, a.ordinal))
+	keys := make([]pageKey, len(arrivals))
+	for i, a := range arrivals {
+		keys[i] = s.pageOf(a.namespace, a.ordinal)
 	}
-	s.pages.Warm(slices.Compact(keys))
+	s.pages.Warm(slices.Compact(keys), func(p *page) uint64 { return rows.Reach(*p) })
 	for len(arrivals) > 0 {
 		id, count := s.stripeOf(arrivals[0]), 1
 		for count < len(arrivals) && s.stripeOf(arrivals[count]) == id {
 			count++
 		}
 		s.storeInStripe(id, arrivals[:count])
-		arrivals = arrivals[count:]
+		arrivals, s.runs = arrivals[count:], append(s.runs, run{id, len(s.noted)})
 	}
+	s.post()
 }
 
 // storeInStripe also brings the stripe's column and its namespace's totals up to date, if they are held.
@@ -130,7 +132,6 @@ func (s *Stripes) storeInStripe(id stripeID, arrivals []arrival) {
 			*p = packPage(&cards)
 		})
 	}
-	s.post(id)
 	if column != nil {
 		s.columns.Resize(id, column.bytes())
 	}

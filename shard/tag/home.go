@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -17,11 +18,13 @@ import (
 // manyItems is how many items give a home a bitmap. Most tags are on a few items
 // in each of many stripes: as bitmaps they would be millions of tiny containers,
 // which take eight times the memory of a list and keep the garbage collector busy.
-const manyItems = 512
+const manyItems = 4096
 
 // home is one term's items, in one of three forms.
 type home struct {
-	few   []uint32 // sorted
+	few []uint32 // sorted
+	// lent is set once a reader has few, which may then only be appended to. It is nil for an empty home.
+	lent  *atomic.Bool
 	many  *bitmap
 	split *summary
 }
@@ -42,7 +45,7 @@ type bitmap struct {
 }
 
 // mirroredSparsity is the most ordinals for each item at which a home is mirrored as plain bits.
-const mirroredSparsity = 512
+const mirroredSparsity = 320
 
 func (b *bitmap) dense() bool { return b.count >= uint64(b.newest/mirroredSparsity) }
 
@@ -111,9 +114,18 @@ func (h *home) apply(ordinal uint32, added bool) {
 	if i > 0 && ordinal <= h.few[i-1] { // new items come last, and need no search
 		i, found = slices.BinarySearch(h.few, ordinal)
 	}
-	if added && !found {
-		h.few = slices.Insert(h.few, i, ordinal)
-	} else if !added && found {
+	if added == found {
+		return
+	}
+	if h.lent == nil {
+		h.lent = new(atomic.Bool)
+	} else if i < len(h.few) && h.lent.Load() {
+		h.few = append(make([]uint32, 0, len(h.few)+len(h.few)/8+1), h.few...)
+		h.lent.Store(false)
+	}
+	if added {
+		h.few = slices.Insert(rows.Roomy(h.few), i, ordinal)
+	} else {
 		h.few = slices.Delete(h.few, i, i+1)
 	}
 	if len(h.few) >= manyItems {
@@ -121,10 +133,20 @@ func (h *home) apply(ordinal uint32, added bool) {
 	}
 }
 
+func (h *home) reach() uint64 {
+	if h.many != nil {
+		return h.many.count
+	}
+	return rows.Reach(h.few)
+}
+
 func (h *home) share() wire.Home {
 	b := h.many
 	if b == nil {
-		return wire.Home{Count: h.count(), Newest: h.newest(), Omitted: h.split != nil, Few: slices.Clone(h.few)}
+		if h.lent != nil && !h.lent.Load() {
+			h.lent.Store(true)
+		}
+		return wire.Home{Count: h.count(), Newest: h.newest(), Omitted: h.split != nil, Few: slices.Clip(h.few)}
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -190,6 +212,7 @@ func decodeHome(data []byte) (h home, err error) {
 	in := codec.NewReader(data)
 	switch in.Byte() {
 	case formFew:
+		h.few, h.lent = make([]uint32, 0, len(data)/2), new(atomic.Bool)
 		for last := uint32(0); in.More(); h.few = append(h.few, last) {
 			last += uint32(in.Uvarint())
 		}

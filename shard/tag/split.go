@@ -2,6 +2,7 @@ package tag
 
 import (
 	"encoding/binary"
+	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -81,7 +82,7 @@ func (h *home) reshaped(command *wire.Reshape, fill *roaring.Bitmap) home {
 
 func homeOf(items *roaring.Bitmap) home {
 	if items.GetCardinality() < manyItems {
-		return home{few: items.ToArray()}
+		return home{few: items.ToArray(), lent: new(atomic.Bool)}
 	}
 	return home{many: newBitmap(items.Clone())}
 }

@@ -41,7 +41,7 @@ func (s *Homes) Store(marks []mark.Mark) {
 			c := decodeChanges(m.Payload)
 			decoded, terms = append(decoded, c), append(terms, c.term)
 		}
-		s.homes.Warm(terms)
+		s.homes.Warm(terms, (*home).reach)
 		for _, c := range decoded {
 			s.homes.Update(c.term, func(h *home) { s.take(h, c) })
 		}
