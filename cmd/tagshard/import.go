@@ -15,6 +15,7 @@ import (
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/sheet"
+	"github.com/tagshard/tagshard/internal/timetext"
 )
 
 const exampleLine = `{"content_id": "PROJ-1", "service": "jira", "snippet": "Login fails", "tags": ["bug", "backend"]}`
@@ -58,7 +59,7 @@ changes nothing. Bad lines are listed, the rest are imported, and the exit statu
 		})
 	}
 	flags.StringVar(&options.Separator, "separator", "", "the `TEXT` between the tags of a cell, or none for one tag a cell")
-	registerChoice(cmd, &options.DateOrder, "date-order", "whether 01/02/2024 has its day or its month first", sheet.DayFirst, sheet.MonthFirst)
+	registerChoice(cmd, &options.DateOrder, "date-order", "whether 01/02/2024 has its day or its month first", timetext.DayFirst, timetext.MonthFirst)
 	encoding := flags.String("encoding", "utf-8", "the `NAME` of the file's encoding, such as windows-1252; a byte order mark overrides it")
 	dryRun := flags.Bool("dry-run", false, "show what would be imported, and which spellings would become one tag; needs no server")
 

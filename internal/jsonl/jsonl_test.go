@@ -29,6 +29,9 @@ var goodLines = map[string]Row{
 	`{"content_id":"a","tags":[{"name":"x","at":"2024-05-01T14:00:00.1239+02:00"}]}`: {
 		ContentID: "a", Tags: []Tagging{{Name: "x", At: noon}},
 	},
+	`{"content_id":"a","tags":[{"name":"x","at":"2024-05-01 12:00:00.123Z"},{"name":"y","at":"2024-05-01T14:00:00.123+0200"}]}`: {
+		ContentID: "a", Tags: []Tagging{{Name: "x", At: noon}, {Name: "y", At: noon}},
+	},
 }
 
 var badLines = map[string]string{

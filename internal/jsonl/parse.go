@@ -13,6 +13,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/excerpt"
 	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/internal/timetext"
 )
 
 const oneObjectALine = "JSON Lines has one whole object on each line"
@@ -25,6 +26,7 @@ type parser struct {
 	input   bytes.Buffer
 	decoder jsontext.Decoder
 	tags    []Tagging
+	times   timetext.Parser
 	err     error
 }
 
@@ -130,12 +132,11 @@ func (p *parser) time() time.Time {
 	if !given {
 		return time.Time{}
 	}
-	at, err := time.Parse(time.RFC3339, text)
-	// An offset can carry a time out of the years that RFC 3339 can write in UTC.
-	if at = at.UTC(); err != nil || at.Year() < 0 || at.Year() > 9999 {
+	at, err := p.times.Parse(text)
+	if err != nil {
 		p.fail("tags[%d] has the time %s; write it in RFC 3339, like 2024-05-01T09:30:00Z", len(p.tags), excerpt.Quote(text))
 	}
-	return at.Truncate(time.Millisecond)
+	return at
 }
 
 // text reads a string. Null counts as omitted: database dumps write it for an empty column.

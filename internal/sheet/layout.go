@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/tagshard/tagshard/internal/limits"
+	"github.com/tagshard/tagshard/internal/timetext"
 )
 
 const (
@@ -33,7 +34,7 @@ type Options struct {
 	Columns map[Role]string
 	// Separator is what stands between the tags of a cell, or None.
 	Separator string
-	DateOrder DateOrder
+	DateOrder timetext.DateOrder
 }
 
 // Layout is how a table is read.
@@ -53,7 +54,7 @@ type Layout struct {
 	exported   bool
 	// onePerCell says that Separator is None by the heading or by request, not for want of one.
 	onePerCell bool
-	dateOrder  DateOrder
+	dateOrder  timetext.DateOrder
 }
 
 // Heading returns the heading of a role's column, if it has one.

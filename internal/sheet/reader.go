@@ -2,6 +2,7 @@ package sheet
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/tagshard/tagshard/internal/excerpt"
 	"github.com/tagshard/tagshard/internal/jsonl"
 	"github.com/tagshard/tagshard/internal/limits"
+	"github.com/tagshard/tagshard/internal/timetext"
 )
 
 var totalLabels = []string{"total", "totals", "subtotal", "grandtotal"}
@@ -23,7 +25,7 @@ type Reader struct {
 
 	layout  *Layout
 	records *records
-	clock   clock
+	times   timetext.Parser
 	// used are the columns that are read. Damage in the others loses nothing.
 	used []int
 }
@@ -34,7 +36,7 @@ func NewReader(text io.Reader, layout *Layout) *Reader {
 }
 
 func newReader(source *bufio.Reader, layout *Layout) *Reader {
-	r := &Reader{layout: layout, records: newRecords(source, layout.Delimiter), clock: clock{order: layout.dateOrder, layout: time.RFC3339}}
+	r := &Reader{layout: layout, records: newRecords(source, layout.Delimiter), times: timetext.Parser{Order: layout.dateOrder}}
 	for _, role := range Roles {
 		if layout.header.has(role) {
 			r.used = append(r.used, layout.header.columns[role])
@@ -66,7 +68,7 @@ func (r *Reader) Read() (jsonl.Row, error) {
 	}
 	row := jsonl.Row{ContentID: text(ID), Service: optional(text(Service)), Scope: optional(text(Scope)), Snippet: optional(text(Snippet))}
 	tagging := jsonl.Tagging{User: text(User)}
-	if tagging.At, err = r.clock.parse(text(Time)); err != nil {
+	if tagging.At, err = r.time(text(Time)); err != nil {
 		return jsonl.Row{}, err
 	}
 	for _, column := range r.layout.tagColumns {
@@ -143,4 +145,17 @@ func optional(text string) *string {
 		return &text
 	}
 	return nil
+}
+
+func (r *Reader) time(text string) (time.Time, error) {
+	if text == "" || strings.EqualFold(text, "null") {
+		return time.Time{}, nil
+	}
+	at, err := r.times.Parse(text)
+	if errors.Is(err, timetext.ErrAmbiguous) {
+		return at, invalid("the date %s may have its day or its month first; give --date-order dmy or mdy", excerpt.Quote(text))
+	} else if err != nil {
+		return at, invalid("%s is not a time; write it like 2024-05-01T09:30:00Z or in Unix seconds, or give --time-column none", excerpt.Quote(text))
+	}
+	return at, nil
 }
