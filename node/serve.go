@@ -29,7 +29,7 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 		return n.describe(), nil
 	case *wire.Request_ReadBackup:
 		if op.ReadBackup.View != 0 { // a view outlives leadership, and the replica itself
-			return n.readCatalogBackup(op.ReadBackup)
+			return n.readHeldView(op.ReadBackup)
 		}
 	case *wire.Request_Found:
 		layout, err := n.offer(op.Found)
@@ -73,7 +73,7 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 		case r.shard == nil:
 			return n.readCatalog(ctx, r, request)
 		default:
-			return r.readShard(ctx, request)
+			return n.readShard(ctx, r, request)
 		}
 	})
 }
@@ -171,7 +171,7 @@ func (n *Node) readCatalog(ctx context.Context, r *replica, request *wire.Reques
 	}
 }
 
-func (r *replica) readShard(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
+func (n *Node) readShard(ctx context.Context, r *replica, request *wire.Request) (*wire.Reply, error) {
 	switch op := request.Op.(type) {
 	case *wire.Request_ReadItems:
 		return r.shard.ReadItems(op.ReadItems)
@@ -182,7 +182,7 @@ func (r *replica) readShard(ctx context.Context, request *wire.Request) (*wire.R
 	case *wire.Request_ListEntries:
 		return r.shard.ListEntries(op.ListEntries)
 	case *wire.Request_ReadBackup:
-		return r.shard.ReadBackup(op.ReadBackup)
+		return n.readSlotBackup(r, op.ReadBackup)
 	case *wire.Request_ReadSlots:
 		page, err := r.shard.ReadSlots(op.ReadSlots, rand.Uint64())
 		return &wire.Reply{SlotRows: page}, err

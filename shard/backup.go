@@ -22,48 +22,72 @@ type backedUp struct {
 // Receipts are read first, so a backup never holds the receipt of a write that it lacks.
 var backupOrder = []backedUp{{rows.KeyedReceipt, receipt.BackUp}, {rows.Item, item.BackUp}, {rows.Entry, entry.BackUp}}
 
-// ReadBackup returns a page of a slot's truth. A position is a row's key, so it holds
-// on whichever group owns the slot next.
-func (g *Group) ReadBackup(read *wire.ReadBackup) (*wire.Reply, error) {
+// ReadBackup returns a page of a slot's truth. A position is a row's key, so it holds on whichever
+// group owns the slot next. But a page that ends among the entries comes with the rest of them,
+// which the caller must close: a transaction changes several, so they are read at one moment.
+func (g *Group) ReadBackup(read *wire.ReadBackup) (page *wire.BackupPage, rest *BackupRows, err error) {
 	slot, from, first := place.Slot(read.Slot), read.From, 0
 	if len(from) > 0 {
 		first = slices.IndexFunc(backupOrder, func(b backedUp) bool { return bytes.HasPrefix(from, rows.AppendKey(nil, slot, b.kind)) })
 	}
 	if first < 0 {
-		return nil, wire.Refuse(wire.Refusal_REJECTED, "no page of slot %d starts there", slot)
+		return nil, nil, wire.Refuse(wire.Refusal_REJECTED, "no page of slot %d starts there", slot)
 	}
-	page, room := &wire.BackupPage{Slot: &wire.BackupSlot{Slot: uint32(slot)}}, backup.PageBytes
+	page, room := emptyPage(slot), backup.PageBytes
 	for _, b := range backupOrder[first:] {
 		if len(from) == 0 {
 			from = rows.AppendKey(nil, slot, b.kind)
 		}
-		if err := g.fillPage(page, b, from, &room); err != nil {
-			return nil, err
+		opened, err := g.openBackup(slot, b, from)
+		if err != nil {
+			return nil, nil, err
 		}
-		if from = nil; page.Next != nil {
-			break
+		if err = opened.fill(page, from, &room); page.Next != nil && b.kind == rows.Entry {
+			return page, opened, nil
 		}
+		if opened.Close(); err != nil || page.Next != nil {
+			return page, nil, err
+		}
+		from = nil
 	}
-	return &wire.Reply{BackupPage: page}, nil
+	return page, nil, nil
+}
+
+func emptyPage(slot place.Slot) *wire.BackupPage {
+	return &wire.BackupPage{Slot: &wire.BackupSlot{Slot: uint32(slot)}}
+}
+
+// BackupRows is a slot's rows of one kind, at one moment. The database cannot close before it does.
+type BackupRows struct {
+	backedUp
+	slot place.Slot
+	end  []byte
+	view *rows.View
+}
+
+// openBackup takes the lock only to open a view.
+func (g *Group) openBackup(slot place.Slot, b backedUp, from []byte) (*BackupRows, error) {
+	opened := &BackupRows{backedUp: b, slot: slot, end: rows.AppendKey(nil, slot, b.kind+1)}
+	return opened, g.read(place.SetOf([]byte{byte(slot)}), func() {
+		opened.view = g.View(from, opened.end)
+		g.keyed.HideExpired(opened.view, slot)
+	})
+}
+
+// Close releases the view.
+func (b *BackupRows) Close() { b.view.Close() }
+
+// Page returns the rows from a position.
+func (b *BackupRows) Page(from []byte) (*wire.BackupPage, error) {
+	page, room := emptyPage(b.slot), backup.PageBytes
+	return page, b.fill(page, from, &room)
 }
 
 // rowOverheadBytes is about what a row's framing adds to a page.
 const rowOverheadBytes = 16
 
-// fillPage takes the lock only to open a view.
-func (g *Group) fillPage(page *wire.BackupPage, b backedUp, from []byte, room *int) error {
-	slot := place.Slot(page.Slot.Slot)
-	end := rows.AppendKey(nil, slot, b.kind+1)
-	var view *rows.View
-	err := g.read(place.SetOf([]byte{byte(slot)}), func() {
-		view = g.View(from, end)
-		g.keyed.HideExpired(view, slot)
-	})
-	if err != nil {
-		return err
-	}
-	defer view.Close()
-	for key, value := range view.Rows(from, end) {
+func (b *BackupRows) fill(page *wire.BackupPage, from []byte, room *int) error {
+	for key, value := range b.view.Rows(from, b.end) {
 		if *room <= 0 {
 			page.Next = bytes.Clone(key)
 			break

@@ -422,7 +422,7 @@ type ReadBackup struct {
 	Slot  uint32                 `protobuf:"varint,1,opt,name=slot,proto3" json:"slot,omitempty"`
 	// Empty, or the next of the page before.
 	From []byte `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
-	// For the catalog, after its first page: the view that it came from.
+	// The view of the page before, if it had one.
 	View          uint64 `protobuf:"fixed64,3,opt,name=view,proto3" json:"view,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -487,7 +487,7 @@ type BackupPage struct {
 	End *BackupEnd `protobuf:"bytes,3,opt,name=end,proto3" json:"end,omitempty"`
 	// Empty on the last page.
 	Next []byte `protobuf:"bytes,4,opt,name=next,proto3" json:"next,omitempty"`
-	// Where the rest of the catalog is held.
+	// Where the rest of the catalog, or of the slot's entries, is held.
 	Node          string `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
 	View          uint64 `protobuf:"fixed64,6,opt,name=view,proto3" json:"view,omitempty"`
 	unknownFields protoimpl.UnknownFields

@@ -72,12 +72,7 @@ func (t *taker) copyCatalog(ctx context.Context) (*wire.BackupEnd, error) {
 		if err = t.out.Write(&wire.BackupPart{Part: &wire.BackupPart_Catalog{Catalog: page.Catalog}}); err != nil || len(page.Next) == 0 {
 			break
 		}
-		err = step(ctx, func(ctx context.Context) (err error) {
-			if reply, err = t.Ask(ctx, page.Node, readBackup(place.Catalog, &wire.ReadBackup{View: page.View, From: page.Next})); err != nil {
-				return &cluster.Error{Group: place.Catalog, Last: wire.RefusalOf(err)}
-			}
-			return nil
-		})
+		reply, err = t.nextHeld(ctx, place.Catalog, page)
 	}
 	return end, err
 }

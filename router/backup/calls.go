@@ -55,21 +55,41 @@ func readBackup(group uint32, read *wire.ReadBackup) *wire.Request {
 	return &wire.Request{Group: group, Op: &wire.Request_ReadBackup{ReadBackup: read}}
 }
 
+// nextHeld reads on in a view, which only the node that holds it can.
+func (c calls) nextHeld(ctx context.Context, group uint32, last *wire.BackupPage) (reply *wire.Reply, err error) {
+	err = step(ctx, func(ctx context.Context) (err error) {
+		if reply, err = c.Ask(ctx, last.Node, readBackup(group, &wire.ReadBackup{View: last.View, From: last.Next})); err != nil {
+			return &cluster.Error{Group: group, Last: wire.RefusalOf(err)}
+		}
+		return nil
+	})
+	return reply, err
+}
+
 // eachPage passes on every page of every slot that holds any row.
 func (c calls) eachPage(ctx context.Context, use func(*wire.BackupSlot) error) error {
-	for read := (&wire.ReadBackup{}); read.Slot < place.Slots; {
-		reply, err := c.callSlot(ctx, read.Slot, func(group uint32) *wire.Request { return readBackup(group, read) })
-		if err != nil {
+	for slot := range uint32(place.Slots) {
+		if err := c.eachPageOf(ctx, slot, use); err != nil {
 			return err
 		}
-		page := reply.BackupPage
-		if rows := page.Slot; len(rows.Claims)+len(rows.Receipts)+len(rows.Items)+len(rows.Entries) > 0 {
-			if err := use(rows); err != nil {
-				return err
-			}
+	}
+	return nil
+}
+
+func (c calls) eachPageOf(ctx context.Context, slot uint32, use func(*wire.BackupSlot) error) (err error) {
+	var reply *wire.Reply
+	for more := true; more; more = len(reply.BackupPage.Next) > 0 {
+		if last := reply.GetBackupPage(); last.GetView() != 0 {
+			reply, err = c.nextHeld(ctx, c.Known().Owners[slot], last)
+		} else {
+			read := &wire.ReadBackup{Slot: slot, From: last.GetNext()}
+			reply, err = c.callSlot(ctx, slot, func(group uint32) *wire.Request { return readBackup(group, read) })
 		}
-		if read = (&wire.ReadBackup{Slot: read.Slot, From: page.Next}); len(page.Next) == 0 {
-			read.Slot++
+		if rows := reply.GetBackupPage().GetSlot(); err == nil && len(rows.Claims)+len(rows.Receipts)+len(rows.Items)+len(rows.Entries) > 0 {
+			err = use(rows)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
