@@ -28,6 +28,8 @@ type Caller struct {
 	Namespace      string
 	User           string
 	IdempotencyKey string
+	// KeyOwner, if set, has idempotency keys of their own, apart from the rest of the namespace's.
+	KeyOwner string
 	// Request makes a write that the caller retries apply once. Without it the router covers its own retries.
 	Request *api.RequestID
 	// Session, if set, makes reads of the index include the session's earlier writes.

@@ -55,7 +55,11 @@ func (w *writer) claimKey(ctx context.Context, request message) error {
 	if err != nil {
 		return err
 	}
-	keyDigest := sha256.Sum256(fmt.Appendf(nil, "%d %s", w.namespace, w.caller.IdempotencyKey))
+	scope := fmt.Append(nil, w.namespace)
+	if w.caller.KeyOwner != "" {
+		scope = fmt.Appendf(scope, "%q", w.caller.KeyOwner)
+	}
+	keyDigest := sha256.Sum256(fmt.Appendf(scope, " %s", w.caller.IdempotencyKey))
 	requestDigest := sha256.Sum256(fmt.Appendf(nil, "%T %q %s", request, w.caller.User, body))
 	claim := &wire.Claim{KeyDigest: keyDigest[:16], RequestDigest: requestDigest[:16], AtUnixNs: time.Now().UnixNano()}
 	slot := func(int) place.Slot { return place.Key(claim.KeyDigest) }

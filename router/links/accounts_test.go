@@ -1,6 +1,7 @@
 package links_test
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -51,6 +52,21 @@ func TestTokenWorksOnItsOwnLinksOnly(t *testing.T) {
 	s.want(204, "", "DELETE /v1/links/"+own.Code, "", "Authorization", "Bearer "+adaToken)
 	s.awaitJob(s.EraseUser(ctx, account.UserID))
 	refused(t, second(ada.Link(ctx, own.Code)), client.ErrUnauthenticated)
+}
+
+func TestTokenHasIdempotencyKeysOfItsOwn(t *testing.T) {
+	t.Parallel()
+	s := serve(t, routertest.New(t), server.Options{RequireKeys: true, AdminKey: adminKey})
+	with := func(token, key string) []string {
+		return []string{"Authorization", "Bearer " + token, "Idempotency-Key", key}
+	}
+	for i, token := range []string{adaToken, adaToken + "2"} {
+		must(s.CreateAccount(patient(t), fmt.Sprint(i, "@example.org"), token))(t)
+		code := s.want(201, "", "POST /v1/links", `{"url": "https://example.org/a"}`, with(token, "make")...).field(t, "code")
+		s.want(422, "idempotency", "POST /v1/links", `{"url": "https://example.org/b"}`, with(token, "make")...)
+		s.want(204, "", "DELETE /v1/links/"+code, "", with(token, "drop")...)
+	}
+	s.want(201, "", "POST /v1/content/a/tags", `{"tag_name": "bug"}`, with(adminKey, "make")...)
 }
 
 func TestWeakTokenOfAnOpenServerIsNeverAKey(t *testing.T) {

@@ -38,7 +38,7 @@ func (s *Service) Create(ctx context.Context, grant auth.Grant, caller router.Ca
 	if err != nil {
 		return nil, err
 	}
-	caller.User = user.User
+	caller.User, caller.KeyOwner = user.User, grant.User
 	var made ClaimReceipt
 	err = s.write(ctx, caller, create, func(ctx context.Context, step steps) error {
 		admit := func() error { return s.admit(ctx, step(stepBlock), user, create, destination) }

@@ -27,7 +27,7 @@ func (s *Service) Delete(ctx context.Context, grant auth.Grant, caller router.Ca
 		return err
 	}
 	code := request.Code
-	if caller.User = user.User; !isCode(code) {
+	if caller.User, caller.KeyOwner = user.User, grant.User; !isCode(code) {
 		return noLink(code)
 	}
 	err = s.write(ctx, caller, request, func(ctx context.Context, step steps) error {
