@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/tagshard/tagshard/internal/limits"
@@ -32,6 +33,27 @@ type records struct {
 
 func newRecords(source *bufio.Reader, delimiter byte) *records {
 	return &records{source: source, delimiter: delimiter, nextLine: 1, rereadLeft: rereadBytes}
+}
+
+// Record is a row of cells that is not blank, or else the reason that its line cannot be split.
+type Record struct {
+	Line  int
+	Cells []string
+	Err   error
+}
+
+// Split returns all the records of a text, for small tables that do not hold items.
+func Split(text string, delimiter byte) (all []Record, err error) {
+	r := newRecords(bufio.NewReaderSize(strings.NewReader(text), limits.ImportLineBytes), delimiter)
+	for {
+		cells, err := r.read()
+		if errors.Is(err, io.EOF) {
+			return all, nil
+		} else if err != nil && !isBadLine(err) {
+			return nil, err
+		}
+		all = append(all, Record{int(r.line), slices.Clone(cells), err})
+	}
 }
 
 // read returns cells that are valid until the next call. A *problem.Error refuses one

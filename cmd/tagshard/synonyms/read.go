@@ -4,9 +4,6 @@
 package synonyms
 
 import (
-	"encoding/csv"
-	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -37,20 +34,13 @@ type BadLine struct {
 	Err  error
 }
 
-// row is a record that is not blank, or the reason that it cannot be split.
-type row struct {
-	line  int
-	cells []string
-	err   error
-}
-
 // Read parses a file. Its error is about the whole, such as a header that is unclear.
 func Read(input io.Reader) (File, error) {
 	data, err := io.ReadAll(transform.NewReader(input, unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return File{}, err
 	}
-	table, err := findTable(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)))
+	table, err := findTable(string(data))
 	if err != nil {
 		return File{}, err
 	}
@@ -60,33 +50,13 @@ func Read(input io.Reader) (File, error) {
 			continue
 		}
 		if pair, err := table.pair(r); err != nil {
-			file.BadLines = append(file.BadLines, BadLine{r.line, err})
+			file.BadLines = append(file.BadLines, BadLine{r.Line, err})
 		} else {
 			file.Pairs = append(file.Pairs, pair)
 		}
 	}
 	file.flatten()
 	return file, nil
-}
-
-func split(text string, delimiter rune) (rows []row) {
-	reader := csv.NewReader(strings.NewReader(text))
-	// Trimming tabs would swallow empty cells.
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = delimiter, -1, delimiter != '\t'
-	for {
-		cells, err := reader.Read()
-		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			if err = bad.Err; bad.Line > bad.StartLine {
-				err = fmt.Errorf("%w; nothing is read up to line %d", err, bad.Line)
-			}
-			rows = append(rows, row{line: bad.StartLine, err: err})
-		} else if err != nil {
-			return rows
-		} else if len(filled(cells)) > 0 {
-			line, _ := reader.FieldPos(0)
-			rows = append(rows, row{line: line, cells: cells})
-		}
-	}
 }
 
 // filled returns the cells that are not blank.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tagshard/tagshard/internal/sheet"
 	"github.com/tagshard/tagshard/internal/tagname"
 )
 
@@ -28,8 +29,8 @@ var errNoTable = errors.New(`the columns are unclear; start the file with the he
 
 // table is a file split by its delimiter. Without a header, each row is a synonym and then a tag.
 type table struct {
-	rows                     []row
-	header                   *row
+	rows                     []sheet.Record
+	header                   *sheet.Record
 	synonymColumn, tagColumn int
 }
 
@@ -37,14 +38,18 @@ type table struct {
 func findTable(text string) (table, error) {
 	var best table
 	mostPairs, tied := 0, true
-	for _, delimiter := range delimiters {
-		t := table{rows: split(text, delimiter)}
+	for _, delimiter := range []byte(delimiters) {
+		rows, err := sheet.Split(text, delimiter)
+		if err != nil {
+			return table{}, err
+		}
+		t := table{rows: rows}
 		if t.findHeader() {
 			return t, t.checkHeader()
 		}
 		pairs := 0
 		for _, r := range t.rows {
-			if len(filled(r.cells)) == 2 {
+			if len(filled(r.Cells)) == 2 {
 				pairs++
 			}
 		}
@@ -53,7 +58,7 @@ func findTable(text string) (table, error) {
 		}
 	}
 	// Half a header is more likely a header in other words than a synonym.
-	if tied || column(best.rows[0].cells, slices.Concat(synonymHeadings, tagHeadings, vagueHeadings)) >= 0 {
+	if tied || column(best.rows[0].Cells, slices.Concat(synonymHeadings, tagHeadings, vagueHeadings)) >= 0 {
 		return table{}, errNoTable
 	}
 	return best, nil
@@ -61,7 +66,7 @@ func findTable(text string) (table, error) {
 
 func (t *table) findHeader() bool {
 	for _, r := range t.rows[:min(len(t.rows), headerRows)] {
-		t.synonymColumn, t.tagColumn = column(r.cells, synonymHeadings), column(r.cells, tagHeadings)
+		t.synonymColumn, t.tagColumn = column(r.Cells, synonymHeadings), column(r.Cells, tagHeadings)
 		if t.synonymColumn >= 0 && t.tagColumn >= 0 {
 			t.header = &r
 			return true
@@ -72,8 +77,8 @@ func (t *table) findHeader() bool {
 
 func (t *table) checkHeader() error {
 	for _, i := range []int{t.synonymColumn, t.tagColumn} {
-		if cells := t.header.cells; column(cells[i+1:], []string{heading(cells[i])}) >= 0 {
-			return fmt.Errorf("line %d has the column %q twice; give each synonym a row of its own", t.header.line, cells[i])
+		if cells := t.header.Cells; column(cells[i+1:], []string{heading(cells[i])}) >= 0 {
+			return fmt.Errorf("line %d has the column %q twice; give each synonym a row of its own", t.header.Line, cells[i])
 		}
 	}
 	return nil
@@ -96,20 +101,20 @@ func heading(cell string) string {
 }
 
 // isDecoration reports whether r is a title or the header, which joined files repeat.
-func (t *table) isDecoration(r row) bool {
+func (t *table) isDecoration(r sheet.Record) bool {
 	if t.header == nil {
 		return false
 	}
-	isTitle := r.line < t.header.line && len(filled(r.cells)) == 1
-	return isTitle || slices.EqualFunc(r.cells, t.header.cells, func(a, b string) bool { return heading(a) == heading(b) })
+	isTitle := r.Line < t.header.Line && len(filled(r.Cells)) == 1
+	return isTitle || slices.EqualFunc(r.Cells, t.header.Cells, func(a, b string) bool { return heading(a) == heading(b) })
 }
 
-func (t *table) pair(r row) (Pair, error) {
+func (t *table) pair(r sheet.Record) (Pair, error) {
 	cells, err := t.pick(r)
 	if err != nil {
 		return Pair{}, err
 	}
-	pair := Pair{Line: r.line}
+	pair := Pair{Line: r.Line}
 	if pair.Synonym, err = tagname.Parse(cells[0]); err != nil {
 		return Pair{}, fmt.Errorf("the synonym: %w", err)
 	}
@@ -120,21 +125,21 @@ func (t *table) pair(r row) (Pair, error) {
 }
 
 // pick returns a row's synonym and tag.
-func (t *table) pick(r row) ([]string, error) {
+func (t *table) pick(r sheet.Record) ([]string, error) {
 	switch {
-	case r.err != nil:
-		return nil, r.err
+	case r.Err != nil:
+		return nil, r.Err
 	case t.header == nil:
-		if cells := filled(r.cells); len(cells) == 2 {
+		if cells := filled(r.Cells); len(cells) == 2 {
 			return cells, nil
 		}
 		return nil, errors.New("without a header, a row must have two cells: a synonym and its tag")
-	case r.line < t.header.line:
-		return nil, fmt.Errorf("it is above the header, on line %d", t.header.line)
-	case len(r.cells) <= max(t.synonymColumn, t.tagColumn):
+	case r.Line < t.header.Line:
+		return nil, fmt.Errorf("it is above the header, on line %d", t.header.Line)
+	case len(r.Cells) <= max(t.synonymColumn, t.tagColumn):
 		return nil, errors.New("it lacks the synonym or the tag")
-	case len(filled(r.cells[min(len(r.cells), len(t.header.cells)):])) > 0:
+	case len(filled(r.Cells[min(len(r.Cells), len(t.header.Cells)):])) > 0:
 		return nil, errors.New("it has more cells than the header; put a name that holds the delimiter in double quotes")
 	}
-	return []string{r.cells[t.synonymColumn], r.cells[t.tagColumn]}, nil
+	return []string{r.Cells[t.synonymColumn], r.Cells[t.tagColumn]}, nil
 }
