@@ -48,6 +48,14 @@ func linkToJSON(link client.Link) linkJSON {
 // codeOf takes a code, or a short URL.
 func codeOf(arg string) string { return arg[strings.LastIndexByte(arg, '/')+1:] }
 
+// explainMissingUser leaves the refusal to the server, since a key may be an account's token.
+func explainMissingUser(cmd *cobra.Command, err error) error {
+	if errors.Is(err, client.ErrInvalid) && !cmd.Flags().Changed("user") && !cmd.Flags().Changed("key") {
+		return withHint(err, "Say whose link it is with --user ID.")
+	}
+	return err
+}
+
 func newCreateLinkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "create URL [TAG...]", Short: "Shorten a URL as --user, or as the account whose token is the --key",
@@ -60,7 +68,7 @@ func newCreateLinkCommand() *cobra.Command {
 		if errors.Is(err, client.ErrNotFound) {
 			return withHint(err, "Make one with `tagshard links accounts create EMAIL`, or add --any-user.")
 		} else if err != nil {
-			return err
+			return explainMissingUser(cmd, err)
 		}
 		return out.outcome(createdLinkToJSON(link), "%s", link.ShortURL)
 	})
@@ -94,7 +102,7 @@ func newDeleteLinkCommand() *cobra.Command {
 	return withClient(cmd, func(c *client.Client, out *output, args []string) error {
 		code := codeOf(args[0])
 		if err := c.DeleteLink(cmd.Context(), code); err != nil {
-			return err
+			return explainMissingUser(cmd, err)
 		}
 		return out.outcome(map[string]string{"code": code}, "Withdrew the claim on %s.", code)
 	})

@@ -29,6 +29,7 @@ func TestLinks(t *testing.T) {
 	prints(t, succeeds(t, "links", "popular"), "links", "show", short)
 	prints(t, "docs\n", "tags", "link:"+codeOf(short))
 	fails(t, "no account.*--any-user", "links", "create", "--user", "guest", "https://example.org/")
+	fails(t, "names no user.*--user ID", "links", "create", "https://example.org/")
 	fails(t, "blocklist", "links", "create", "--user", user, "https://bad.example/")
 	account := `{"user_id":"` + user + `","email":"ada@example.org","blocked":true,"links_made":1}` + "\n"
 	prints(t, account, "links", "accounts", "show", "--json", user)
