@@ -45,7 +45,7 @@ func TestKeyCommands(t *testing.T) {
 	prints(t, "x\n", "tag", "a", "x", "--key", secret)
 	prints(t, "x\n", "tags", "a", "--namespace", "acme")
 	fails(t, "needs manage-tags", "export", "--key", secret)
-	fails(t, "^tagshard: [^\n]*needs manage-tags\n$", "import", "-", "--key", secret)
+	fails(t, "^tagshard: [^\n]*needs manage-tags\nAn admin can make[^\n]*\n$", "import", "-", "--key", secret)
 	fails(t, "needs admin", "admin", "verify", "--key", secret)
 	prints(t, "Checked 1 item: no differences.\n", "admin", "verify")
 

@@ -3,6 +3,7 @@ package place
 import (
 	"slices"
 	"strconv"
+	"encoding/binary"
 
 	"github.com/buraksezer/consistent"
 	"github.com/cespare/xxhash/v2"
@@ -44,7 +45,8 @@ func Reassign(owners, groups []uint32) []uint32 {
 	return owners
 }
 
-// propose returns each slot's group on a consistent-hashing ring.
+// propose returns each slot's group on a consistent-hashing ring. A group is one point there, and
+// so gets a run of slots. Consecutive stripes then go to the groups in turn, as they do to the slots.
 func propose(groups []uint32) []uint32 {
 	members := make([]consistent.Member, len(groups))
 	for i, group := range groups {
@@ -53,7 +55,7 @@ func propose(groups []uint32) []uint32 {
 	ring := consistent.New(members, consistent.Config{
 		Hasher:            hasher{},
 		PartitionCount:    Slots,
-		ReplicationFactor: 16,
+		ReplicationFactor: 1,
 		// No group takes more than its even share, rounded up.
 		Load: 1,
 	})
@@ -71,4 +73,10 @@ func (m member) String() string { return "group-" + strconv.Itoa(int(m)) + "-" }
 
 type hasher struct{}
 
-func (hasher) Sum64(data []byte) uint64 { return xxhash.Sum64(data) }
+// Sum64 places a group by its name, which is longer than a number. A slot is a hash already, and keeps its order.
+func (hasher) Sum64(data []byte) uint64 {
+	if len(data) == 8 {
+		return binary.LittleEndian.Uint64(data) << 56
+	}
+	return xxhash.Sum64(data)
+}

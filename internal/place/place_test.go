@@ -16,6 +16,9 @@ func TestAssignIsEvenAndMovesFewSlots(t *testing.T) {
 	for count := 1; count <= MaxGroups; count++ {
 		groups = append(groups, uint32(count))
 		owners, held, moved := Assign(groups), map[uint32]int{}, 0
+		if previous != nil {
+			owners = Reassign(previous, groups)
+		}
 		for slot, owner := range owners {
 			if held[owner]++; previous != nil && previous[slot] != owner {
 				moved++
@@ -26,9 +29,27 @@ func TestAssignIsEvenAndMovesFewSlots(t *testing.T) {
 				t.Errorf("of %d groups, group %d holds %d slots", count, group, held[group])
 			}
 		}
-		if count <= 8 && moved > 2*Slots/count {
+		if moved > Slots/count {
 			t.Errorf("group %d moved %d slots", count, moved)
 		}
 		previous = owners
+	}
+}
+
+func TestConsecutiveStripesGoToTheGroupsInTurn(t *testing.T) {
+	const run = 32
+	groups := []uint32{1, 2, 3, 4, 5, 6, 7, 8}
+	for name, owners := range map[string][]uint32{"new": Assign(groups), "grown": Reassign(Assign(groups[:3]), groups)} {
+		for first := range uint32(100) {
+			stripes := map[uint32]int{}
+			for stripe := first; stripe < first+run; stripe++ {
+				stripes[owners[Stripe(1, stripe)]]++
+			}
+			for group, count := range stripes {
+				if 2*count > 3*run/len(groups) {
+					t.Fatalf("in a %s cluster, group %d has %d of the %d stripes from %d", name, group, count, run, first)
+				}
+			}
+		}
 	}
 }

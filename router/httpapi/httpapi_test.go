@@ -56,7 +56,7 @@ func TestMalformedRequestsChangeNothing(t *testing.T) {
 		{"GET /v1/search?count=yes", ``, `true or false`},
 		{"GET /v1/search?consistency=weak", ``, `"strong"`},
 		{"GET /v1/tags?name=a&prefix=b", ``, `not both`},
-		{"GET /v1/export?format=csv", ``, `unknown parameter "format"`},
+		{"GET /v1/export?shape=csv", ``, `unknown parameter "shape"`},
 		{"POST /v1/import?dry_run=true", `{"content_id": "a"}`, `unknown parameter "dry_run"`},
 	} {
 		c.do(bad.request, bad.body).fails(400, "invalid_request", bad.cause)

@@ -64,8 +64,14 @@ var needs = map[need][]string{
 		"GET /admin/v1/jobs", "GET /admin/v1/jobs/{job}", "DELETE /admin/v1/jobs/{job}", "list_jobs", "get_job", "cancel_job",
 		"POST /admin/v1/namespaces", "GET /admin/v1/namespaces", "DELETE /admin/v1/namespaces/{namespace}",
 		"create_namespace", "list_namespaces", "delete_namespace",
+		"GET /admin/v1/hot-tags", "GET /admin/v1/tags/{tag_id}", "POST /admin/v1/tags/{tag_id}/split", "POST /admin/v1/tags/{tag_id}/unsplit",
+		"place_tag", "list_hot_tags",
 	},
-	needsCluster: {"POST /admin/v1/init", "GET /admin/v1/cluster", "POST /admin/v1/verify", "init", "get_cluster", "Verify"},
+	needsCluster: {
+		"POST /admin/v1/init", "GET /admin/v1/cluster", "POST /admin/v1/verify", "init", "get_cluster", "Verify",
+		"POST /admin/v1/rebalance", "POST /admin/v1/nodes/{node}/drain", "DELETE /admin/v1/nodes/{node}/drain", "DELETE /admin/v1/nodes/{node}", "rebalance",
+		"GET /admin/v1/backup", "POST /admin/v1/backup/check", "POST /admin/v1/restore", "Backup", "Restore",
+	},
 }
 
 var publicRoutes = map[string]int{
