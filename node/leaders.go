@@ -38,7 +38,7 @@ func (n *Node) balanceLeaders(ctx context.Context) {
 			}
 			if to := n.successor(group, status); to == "" || to != seatsOf(group)[0] {
 				delete(steady, id)
-			} else if steady[id]++; steady[id] >= checksFor(id) {
+			} else if steady[id]++; steady[id] >= checksFor(id) && n.hasApplied(ctx, id, to, status) {
 				delete(steady, id)
 				n.transfer(ctx, id, r, to)
 			}
@@ -60,6 +60,18 @@ func (n *Node) successor(group *wire.Layout_Group, status raftlog.Status) string
 		}
 	}
 	return ""
+}
+
+// hasApplied reports whether a follower has applied what its leader had. One that has only
+// stored a long log counts as caught up in Raft, but as the leader it could not serve for as long.
+func (n *Node) hasApplied(ctx context.Context, group uint32, seat string, status raftlog.Status) bool {
+	if status.AppliedIndex == 0 {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
+	defer cancel()
+	_, err := n.cluster.Ask(ctx, wire.NodeOf(seat), &wire.Request{Group: group, Op: &wire.Request_AwaitApplied{AwaitApplied: status.AppliedIndex}})
+	return err == nil
 }
 
 // checksFor gives the catalog longer. Each of its leaders holds changes up for one lease, and two such waits in a row would outlast a request.

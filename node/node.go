@@ -136,7 +136,8 @@ func (n *Node) close() error {
 	n.background.Wait()
 	var errs []error
 	for _, r := range *n.replicas.Load() {
-		errs = append(errs, r.close())
+		r.stopWork()
+		errs = append(errs, r.log.Close())
 	}
 	for _, r := range *n.replicas.Load() {
 		r.serving.Lock()

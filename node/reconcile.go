@@ -41,7 +41,7 @@ func (n *Node) reconcile(ctx context.Context, id uint32, r *replica, handOver bo
 func (n *Node) changeMembers(ctx context.Context, r *replica, group *wire.Layout_Group, status raftlog.Status) (wire.Reconcile_Progress, error) {
 	seats, members := seatsOf(group), slices.Concat(status.NonVoters, status.Voters)
 	if joining := group.Seat(group.Joining); joining != "" && !slices.Contains(status.Voters, joining) {
-		return wire.Reconcile_CATCHING_UP, r.admit(ctx, joining, status)
+		return wire.Reconcile_CATCHING_UP, n.admit(ctx, group.Id, r, joining, status)
 	}
 	for _, seat := range members {
 		switch {
@@ -57,7 +57,7 @@ func (n *Node) changeMembers(ctx context.Context, r *replica, group *wire.Layout
 	}
 	for _, seat := range seats {
 		if !slices.Contains(status.Voters, seat) { // its node went down while it was being rebuilt
-			return wire.Reconcile_SETTLED, r.admit(ctx, seat, status)
+			return wire.Reconcile_SETTLED, n.admit(ctx, group.Id, r, seat, status)
 		}
 	}
 	// Raft shows a change before it is committed. This entry commits after every one before it.
@@ -82,9 +82,12 @@ func outOfLine(group *wire.Layout_Group, status raftlog.Status) bool {
 }
 
 // admit takes a seat one step closer to having a vote.
-func (r *replica) admit(ctx context.Context, seat string, status raftlog.Status) error {
+func (n *Node) admit(ctx context.Context, group uint32, r *replica, seat string, status raftlog.Status) error {
 	if !slices.Contains(status.NonVoters, seat) {
 		return r.log.AddNonVoter(ctx, seat)
+	}
+	if !n.hasApplied(ctx, group, seat, status) {
+		return nil
 	}
 	if err := r.log.Promote(ctx, seat); !errors.Is(err, raftlog.ErrNotCaughtUp) {
 		return err

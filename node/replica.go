@@ -71,10 +71,9 @@ func (n *Node) host(group *wire.Layout_Group, stripeBits uint32) (*replica, erro
 	return r, nil
 }
 
-func (r *replica) close() error {
+func (r *replica) stopWork() {
 	r.stop()
 	r.background.Wait()
-	return r.log.Close()
 }
 
 // drop stops the node's replica of a group, if it is running, and erases it. The log
@@ -85,7 +84,8 @@ func (n *Node) drop(group uint32) error {
 	if r := replicas[group]; r != nil {
 		delete(replicas, group)
 		n.replicas.Store(&replicas)
-		if err := r.close(); err != nil {
+		r.stopWork()
+		if err := r.log.Abandon(); err != nil {
 			return err
 		}
 		if r.serving.Lock(); r.shard != nil {

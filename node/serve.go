@@ -42,6 +42,8 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 		switch {
 		case request.GetInspect() != nil:
 			return n.inspect(ctx, r, request.GetInspect())
+		case request.GetAwaitApplied() != 0:
+			return &wire.Reply{}, r.awaitApplied(ctx, request.GetAwaitApplied())
 		case request.GetCommand() != nil:
 			return r.command(ctx, request.GetCommand())
 		case request.GetPoll() != nil && r.shard == nil:
@@ -140,6 +142,10 @@ func (r *replica) catchUp(ctx context.Context, index uint64) error {
 	if r.shard.Applied() >= index {
 		return nil
 	}
+	return r.awaitApplied(ctx, index)
+}
+
+func (r *replica) awaitApplied(ctx context.Context, index uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, catchUpWait)
 	defer cancel()
 	return r.log.AwaitApplied(ctx, index)

@@ -34,6 +34,7 @@ type Replica struct {
 	refuseWork func()        // closes stopping
 	closed     chan struct{}
 	closeOnce  func() error
+	abandoned  atomic.Bool
 }
 
 // Open starts a replica from whatever the store holds of its group. With nothing
@@ -157,6 +158,12 @@ func (r *Replica) restart(old *instance) {
 // nothing. It does not hand over leadership: see TransferLeadership.
 func (r *Replica) Close() error { return r.closeOnce() }
 
+// Abandon is Close for a replica that is about to be dropped: it takes no checkpoint.
+func (r *Replica) Abandon() error {
+	r.abandoned.Store(true)
+	return r.Close()
+}
+
 func (r *Replica) close() error {
 	defer r.cfg.Store.release(r.cfg.Group)
 	defer close(r.closed)
@@ -181,13 +188,15 @@ func (r *Replica) shutDown() error {
 	r.stream.hangUp(accepted)
 	r.lifecycle.Lock()
 	in := r.instance.Load()
-	r.snapshot(in)
+	if !r.abandoned.Load() {
+		r.snapshot(in)
+	}
 	r.halt()
 	in.awaitStop()
 	r.lifecycle.Unlock()
 	r.background.Wait()
-	if r.log.latestSnapshot().Spool != "" {
-		return r.fsm.settle() // the next Open replaces the state
+	if r.abandoned.Load() || r.log.latestSnapshot().Spool != "" {
+		return r.fsm.settle() // the state will be replaced, or erased
 	}
 	return r.fsm.makeDurable()
 }

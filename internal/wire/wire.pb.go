@@ -646,6 +646,7 @@ type Request struct {
 	//	*Request_Inspect
 	//	*Request_Found
 	//	*Request_DescribeNode
+	//	*Request_AwaitApplied
 	Op            isRequest_Op `protobuf_oneof:"op"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -981,6 +982,15 @@ func (x *Request) GetDescribeNode() *Empty {
 	return nil
 }
 
+func (x *Request) GetAwaitApplied() uint64 {
+	if x != nil {
+		if x, ok := x.Op.(*Request_AwaitApplied); ok {
+			return x.AwaitApplied
+		}
+	}
+	return 0
+}
+
 type isRequest_Op interface {
 	isRequest_Op()
 }
@@ -1114,6 +1124,11 @@ type Request_DescribeNode struct {
 	DescribeNode *Empty `protobuf:"bytes,22,opt,name=describe_node,json=describeNode,proto3,oneof"`
 }
 
+type Request_AwaitApplied struct {
+	// Succeeds if the replica applies this index within a moment.
+	AwaitApplied uint64 `protobuf:"varint,23,opt,name=await_applied,json=awaitApplied,proto3,oneof"`
+}
+
 func (*Request_Command) isRequest_Op() {}
 
 func (*Request_ReadItems) isRequest_Op() {}
@@ -1175,6 +1190,8 @@ func (*Request_Inspect) isRequest_Op() {}
 func (*Request_Found) isRequest_Op() {}
 
 func (*Request_DescribeNode) isRequest_Op() {}
+
+func (*Request_AwaitApplied) isRequest_Op() {}
 
 // Reply holds the fields that answer its request.
 type Reply struct {
@@ -1577,7 +1594,7 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x02op\"\a\n" +
 	"\x05Empty\"\x1f\n" +
 	"\aBarrier\x12\x14\n" +
-	"\x05slots\x18\x01 \x01(\fR\x05slots\"\x90\x0e\n" +
+	"\x05slots\x18\x01 \x01(\fR\x05slots\"\xb7\x0e\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\rR\x05group\x12\x1b\n" +
 	"\tmin_index\x18\x02 \x01(\x04R\bminIndex\x122\n" +
@@ -1619,7 +1636,8 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x10read_restoration\x183 \x01(\v2\x14.tagshard.wire.EmptyH\x00R\x0freadRestoration\x122\n" +
 	"\ainspect\x18\x14 \x01(\v2\x16.tagshard.wire.InspectH\x00R\ainspect\x12-\n" +
 	"\x05found\x18\x15 \x01(\v2\x15.tagshard.wire.LayoutH\x00R\x05found\x12;\n" +
-	"\rdescribe_node\x18\x16 \x01(\v2\x14.tagshard.wire.EmptyH\x00R\fdescribeNodeB\x04\n" +
+	"\rdescribe_node\x18\x16 \x01(\v2\x14.tagshard.wire.EmptyH\x00R\fdescribeNode\x12%\n" +
+	"\rawait_applied\x18\x17 \x01(\x04H\x00R\fawaitAppliedB\x04\n" +
 	"\x02op\"\xee\b\n" +
 	"\x05Reply\x12/\n" +
 	"\x05edits\x18\x01 \x03(\v2\x19.tagshard.wire.EditResultR\x05edits\x12\x12\n" +
@@ -1911,6 +1929,7 @@ func file_internal_wire_wire_proto_init() {
 		(*Request_Inspect)(nil),
 		(*Request_Found)(nil),
 		(*Request_DescribeNode)(nil),
+		(*Request_AwaitApplied)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -56,6 +56,8 @@ type driver struct {
 	// refusedJob has been impossible to plan since refusedSince. It is zero if none is.
 	refusedJob   uint32
 	refusedSince time.Time
+	// replicaBegun is when the last move began, if it was that of a replica.
+	replicaBegun time.Time
 }
 
 // Run rebalances whenever the replica leads, until ctx ends.
@@ -147,6 +149,11 @@ func (d *driver) work(ctx context.Context, layout *wire.Layout, nodes balance.No
 		d.handToPreferred(ctx, layout)
 		return true, d.update(ctx, job, &wire.UpdateJob{State: wire.Job_DONE, Progress: 1})
 	}
+	// A new replica starts with cold caches. The dead come first, though: their groups are a replica short.
+	if began := d.replicaBegun; !began.IsZero() && !slices.Contains(nodes.Dead, moves[0].From) {
+		d.replicaBegun = time.Time{}
+		return true, rest(ctx, began)
+	}
 	if err := d.begin(ctx, layout, moves[0], job); err != nil {
 		return true, err
 	}
@@ -166,6 +173,7 @@ func (d *driver) begin(ctx context.Context, layout *wire.Layout, move balance.Mo
 	case balance.MoveSlots:
 		return d.moveSlots(ctx, layout, move, job)
 	case balance.MoveReplica:
+		d.replicaBegun = time.Now()
 		return d.beginReplica(ctx, layout, move)
 	}
 	next := layout.Next()

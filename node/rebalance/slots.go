@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// restFactor is how much longer a copy rests than it worked on a page. Serving comes first.
-	restFactor = 2
+	// restFactor is how much longer a copy rests than it worked, up to a second. Serving comes first.
+	restFactor = 4
 	// catchUpPages is how many pages of changes, beyond as many as the rows took, may come before the freeze.
 	catchUpPages = 16
 )
