@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/raftlog"
 )
 
 // formatVersion covers all that a data directory holds: keys, rows, log commands,
@@ -60,7 +61,7 @@ func claimEmptyDir(files vfs.FS, dir string) error {
 	if i := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(strays, name) }); i >= 0 {
 		return fmt.Errorf("%s is not a tagshard data directory: it holds %q and no %s file. Choose an empty one with --data", dir, names[i], formatFile)
 	}
-	return errors.Join(writeFile(files, dir, formatFile, fmt.Sprintf(formatText, formatVersion)), syncDir(files, files.PathDir(dir)))
+	return errors.Join(writeFile(files, dir, formatFile, fmt.Sprintf(formatText, formatVersion)), raftlog.SyncDir(files, files.PathDir(dir)))
 }
 
 // claimID returns the id of the node that dir belongs to, which must have the given name.
@@ -103,13 +104,5 @@ func writeFile(files vfs.FS, dir, name, text string) error {
 	if err := files.Rename(path+temporarySuffix, path); err != nil {
 		return err
 	}
-	return syncDir(files, dir)
-}
-
-func syncDir(files vfs.FS, dir string) error {
-	file, err := files.OpenDir(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return raftlog.SyncDir(files, dir)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/event"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/node/hot"
 	"github.com/tagshard/tagshard/raftlog"
@@ -119,12 +120,8 @@ func (n *Node) Cluster() *cluster.Cluster { return n.cluster }
 // Failed delivers an error if the node's disk fails. The process should then stop.
 func (n *Node) Failed() <-chan error { return n.failed }
 
-func (n *Node) fail(err error) {
-	select {
-	case n.failed <- err:
-	default: // the first cause is the one to report
-	}
-}
+// fail keeps the first cause, which is the one to report.
+func (n *Node) fail(err error) { event.Offer(n.failed, err) }
 
 // Close stops the node, after a checkpoint of each replica.
 func (n *Node) Close() error { return n.closeOnce() }

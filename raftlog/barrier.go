@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tagshard/tagshard/internal/event"
 )
 
 // Barrier returns once this replica has proved that it was the leader after the
@@ -68,7 +70,7 @@ func (t *tenure) joinRound() *readRound {
 	defer t.mu.Unlock()
 	if t.nextRound == nil {
 		t.nextRound = &readRound{done: make(chan struct{})}
-		offer(t.roundWanted, struct{}{})
+		event.Offer(t.roundWanted, struct{}{})
 	}
 	return t.nextRound
 }

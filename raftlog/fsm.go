@@ -84,7 +84,7 @@ func (f *fsm) checkpointDue() bool {
 // askForCheckpointIfDue may be called from any goroutine.
 func (f *fsm) askForCheckpointIfDue() {
 	if f.checkpointDue() {
-		offer(f.checkpointWanted, struct{}{})
+		event.Offer(f.checkpointWanted, struct{}{})
 	}
 }
 

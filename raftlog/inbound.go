@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tagshard/tagshard/internal/event"
 )
 
 // inbound carries peers' calls to the current instance, one at a time, and
@@ -36,7 +38,7 @@ func (b *inbound) answerHeartbeat(rpc raft.RPC) {
 	due := last == nil || now.Sub(*last) > b.replica.cfg.ElectionTimeout/20
 	if request.Term > term || request.Term == term && due {
 		b.lastHeartbeat.Store(&now)
-		offer(b.heartbeats, raft.RPC{Command: request, RespChan: make(chan raft.RPCResponse, 1)})
+		event.Offer(b.heartbeats, raft.RPC{Command: request, RespChan: make(chan raft.RPCResponse, 1)})
 	}
 }
 

@@ -135,7 +135,7 @@ func (m *listMachine) save(state listState) error {
 		return err
 	}
 	return errors.Join(gob.NewEncoder(file).Encode(state), file.Sync(), file.Close(),
-		m.fs.Rename(m.path+".new", m.path), syncDir(m.fs, m.fs.PathDir(m.path)))
+		m.fs.Rename(m.path+".new", m.path), SyncDir(m.fs, m.fs.PathDir(m.path)))
 }
 
 func (m *listMachine) Export(w io.Writer) error {

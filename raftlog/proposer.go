@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+
+	"github.com/tagshard/tagshard/internal/event"
 )
 
 // maxEntryBytes caps the commands packed in one entry. A larger one goes alone.
@@ -111,7 +113,7 @@ func (p *proposer) enqueue(command []byte) (b *batch, position int, err error) {
 	if b == nil || b.bytes+len(command) > maxEntryBytes {
 		b = &batch{commands: make([][]byte, 0, p.lastBatchSize), done: make(chan struct{})}
 		p.queue = append(p.queue, b)
-		offer(p.wake, struct{}{})
+		event.Offer(p.wake, struct{}{})
 	}
 	b.commands = append(b.commands, command)
 	b.bytes += len(command)

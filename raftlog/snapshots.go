@@ -98,7 +98,7 @@ func (s *snapshotSink) Close() error {
 
 func (s *snapshotSink) keepReceived() error {
 	store := s.log.store
-	if err := errors.Join(s.file.Sync(), s.file.Close(), syncDir(store.fs, store.spoolDir)); err != nil {
+	if err := errors.Join(s.file.Sync(), s.file.Close(), SyncDir(store.fs, store.spoolDir)); err != nil {
 		return err
 	}
 	data, _, err := store.openVerifiedSpool(s.record.Spool)

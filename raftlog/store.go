@@ -47,7 +47,7 @@ func OpenStore(fs vfs.FS, dir string, logger *slog.Logger) (*Store, error) {
 		if s.db, err = pebble.Open(fs.PathJoin(dir, "log"), s.pebbleOptions(orDiscard(logger))); err != nil {
 			return err
 		}
-		if err := errors.Join(fs.MkdirAll(s.spoolDir, 0o750), syncDir(fs, dir)); err != nil {
+		if err := errors.Join(fs.MkdirAll(s.spoolDir, 0o750), SyncDir(fs, dir)); err != nil {
 			return errors.Join(err, s.db.Close())
 		}
 		return nil
@@ -210,7 +210,8 @@ func (s *Store) unlessFailed(work func() error) error {
 	}
 }
 
-func syncDir(fs vfs.FS, path string) error {
+// SyncDir makes the names in a directory durable.
+func SyncDir(fs vfs.FS, path string) error {
 	dir, err := fs.OpenDir(path)
 	if err != nil {
 		return err

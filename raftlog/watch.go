@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tagshard/tagshard/internal/event"
 )
 
 // diskChecks is how many checks in a row must find the log stuck. Counting
@@ -16,7 +18,7 @@ const diskChecks = 10
 // fail stops the replica and has Fatal called. It may be called from anywhere.
 func (r *Replica) fail(err error) {
 	r.refuseWork()
-	offer(r.failures, err)
+	event.Offer(r.failures, err)
 }
 
 // watchForFailure runs until Close returns, because Close too may meet a hung

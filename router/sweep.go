@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/internal/event"
 	"github.com/tagshard/tagshard/internal/match"
 	"github.com/tagshard/tagshard/internal/place"
@@ -81,13 +80,14 @@ func (run *jobRun) deleteNamespace(ctx context.Context) error {
 	for slot := run.job.Cursor; slot < place.Slots; {
 		var changes []*change
 		list := &wire.ListItems{Slot: uint32(slot), Namespace: run.job.Namespace, Limit: 4 * jobItems}
-		err := run.cluster.Scatter(ctx, cluster.Waiting, 1, func(int) place.Slot { return place.Slot(slot) }, func(group uint32, _ []int) error {
-			reply, err := run.call(ctx, &wire.Request{Group: group, Op: &wire.Request_ListItems{ListItems: list}})
-			for _, id := range reply.GetRows() {
-				changes = append(changes, &change{edit: wire.Edit{Id: string(id), Purge: true}})
-			}
-			return err
+		reply, err := step(ctx, func(ctx context.Context) (*wire.Reply, error) {
+			return run.cluster.CallSlot(ctx, place.Slot(slot), func(group uint32) *wire.Request {
+				return &wire.Request{Group: group, Op: &wire.Request_ListItems{ListItems: list}}
+			})
 		})
+		for _, id := range reply.GetRows() {
+			changes = append(changes, &change{edit: wire.Edit{Id: string(id), Purge: true}})
+		}
 		if err == nil {
 			err = run.write(ctx, changes)
 		}

@@ -62,13 +62,10 @@ func (w *writer) claimKey(ctx context.Context, request message) error {
 	keyDigest := sha256.Sum256(fmt.Appendf(scope, " %s", w.caller.IdempotencyKey))
 	requestDigest := sha256.Sum256(fmt.Appendf(nil, "%T %q %s", request, w.caller.User, body))
 	claim := &wire.Claim{KeyDigest: keyDigest[:16], RequestDigest: requestDigest[:16], AtUnixNs: time.Now().UnixNano()}
-	slot := func(int) place.Slot { return place.Key(claim.KeyDigest) }
-	err = w.cluster.Scatter(ctx, cluster.Waiting, 1, slot, func(group uint32, _ []int) error {
-		reply, err := w.cluster.Call(ctx, wire.Propose(group, &wire.Command_Claim{Claim: claim}))
-		w.claim = reply.GetClaim()
-		return err
+	reply, err := w.cluster.CallSlot(ctx, place.Key(claim.KeyDigest), func(group uint32) *wire.Request {
+		return wire.Propose(group, &wire.Command_Claim{Claim: claim})
 	})
-	if err == nil && !bytes.Equal(w.claim.RequestDigest, claim.RequestDigest) {
+	if w.claim = reply.GetClaim(); err == nil && !bytes.Equal(w.claim.RequestDigest, claim.RequestDigest) {
 		return problem.New(problem.IdempotencyKeyReused, "the idempotency key %q was used for a different request", w.caller.IdempotencyKey)
 	}
 	return err

@@ -68,7 +68,7 @@ type BackupRows struct {
 // openBackup takes the lock only to open a view.
 func (g *Group) openBackup(slot place.Slot, b backedUp, from []byte) (*BackupRows, error) {
 	opened := &BackupRows{backedUp: b, slot: slot, end: rows.AppendKey(nil, slot, b.kind+1)}
-	return opened, g.read(place.SetOf([]byte{byte(slot)}), func() {
+	return opened, g.read(place.Only(slot), func() {
 		opened.view = g.View(from, opened.end)
 		g.keyed.HideExpired(opened.view, slot)
 	})
@@ -108,7 +108,7 @@ func (g *Group) restoreSlot(restore *wire.RestoreSlot) error {
 		return wire.Refuse(wire.Refusal_REJECTED, "%v", err)
 	}
 	slot := place.Slot(page.Slot)
-	if err := g.slots.Check(place.SetOf([]byte{byte(slot)})); err != nil {
+	if err := g.slots.Check(place.Only(slot)); err != nil {
 		return err
 	}
 	if g.slots.Fenced(slot, restore.DictionaryVersion) {

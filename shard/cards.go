@@ -20,7 +20,5 @@ func (g *Group) ReadPages(namespace, number uint32) (pages []stripe.Page, err er
 }
 
 func (g *Group) readStripe(namespace, number uint32, view func()) error {
-	var slots place.Set
-	slots.Add(place.Stripe(namespace, number))
-	return g.read(slots, view)
+	return g.read(place.Only(place.Stripe(namespace, number)), view)
 }

@@ -33,11 +33,9 @@ func (g *Group) ReadCounts(ctx context.Context, read *wire.Complete_Counts, newL
 }
 
 func (g *Group) appendCounts(counts *wire.Completions, slot place.Slot) error {
-	var only place.Set
-	only.Add(slot)
 	start, end := rows.AppendKey(nil, slot, rows.Home), rows.AppendKey(nil, slot, rows.Home+1)
 	var view *rows.View
-	if err := g.read(only, func() { view = g.View(start, end) }); err != nil {
+	if err := g.read(place.Only(slot), func() { view = g.View(start, end) }); err != nil {
 		return err
 	}
 	defer view.Close()

@@ -117,9 +117,7 @@ func (g *Group) apply(index uint64, command *wire.Command) (*wire.Reply, error) 
 		g.outboxes[mark.Changes].Acknowledge(to, op.Acknowledge.ChangesThrough)
 		return &wire.Reply{}, nil
 	case *wire.Command_Claim:
-		var slots place.Set
-		slots.Add(place.Key(op.Claim.KeyDigest))
-		if err := g.slots.Check(slots); err != nil {
+		if err := g.slots.Check(place.Only(place.Key(op.Claim.KeyDigest))); err != nil {
 			return nil, err
 		}
 		return &wire.Reply{Claim: g.keyed.Claim(op.Claim)}, nil

@@ -46,9 +46,7 @@ func (g *Group) Inspect(inspect *wire.Inspect) (answer *wire.Inspection, err err
 func lookUp[T any](g *Group, questions []T, slotOf func(T) place.Slot, answer func(T) T) ([]T, error) {
 	answers := make([]T, len(questions))
 	for i, question := range questions {
-		var slots place.Set
-		slots.Add(slotOf(question))
-		if err := g.read(slots, func() { answers[i] = answer(question) }); err != nil {
+		if err := g.read(place.Only(slotOf(question)), func() { answers[i] = answer(question) }); err != nil {
 			return nil, err
 		}
 	}
@@ -78,10 +76,8 @@ func (g *Group) survey(request *wire.Survey) (*wire.Inspection, error) {
 	if from := request.From.GetRow(); first == last && bytes.HasPrefix(from, start) {
 		start = from // changed rows that earlier pages have shown need not be encoded again
 	}
-	var slots place.Set
-	slots.Add(slot)
 	var view *rows.View
-	if err := g.read(slots, func() { view = g.View(start, rows.AppendKey(nil, slot, last+1)) }); err != nil {
+	if err := g.read(place.Only(slot), func() { view = g.View(start, rows.AppendKey(nil, slot, last+1)) }); err != nil {
 		return nil, err
 	}
 	defer view.Close()

@@ -35,7 +35,7 @@ func (g *Group) ReadItems(read *wire.ReadItems) (*wire.Reply, error) {
 // ListItems returns the first ids of a namespace in a slot.
 func (g *Group) ListItems(list *wire.ListItems) (*wire.Reply, error) {
 	var view *rows.View
-	if err := g.read(place.SetOf([]byte{byte(list.Slot)}), func() { view = g.View(item.Range(list)) }); err != nil {
+	if err := g.read(place.Only(place.Slot(list.Slot)), func() { view = g.View(item.Range(list)) }); err != nil {
 		return nil, err
 	}
 	defer view.Close()
@@ -87,9 +87,7 @@ func (g *Group) SearchStripes(search *wire.SearchStripes) (*wire.Reply, error) {
 	reply, skip := &wire.Reply{}, search.Skip
 	var ordinals []uint32
 	for _, stripe := range search.Stripes {
-		var slots place.Set
-		slots.Add(place.Stripe(search.Namespace, stripe))
-		err := g.read(slots, func() {
+		err := g.read(place.Only(place.Stripe(search.Namespace, stripe)), func() {
 			if search.Count {
 				reply.Numbers = append(reply.Numbers, g.stripes.Count(search, stripe))
 				return

@@ -97,7 +97,7 @@ func TestABrokenReadPathIsCaught(t *testing.T) {
 	needsSignals(t)
 	const (
 		barrier  = "index, err := r.log.Barrier(ctx)"
-		shortcut = "if request.GetReadItems() != nil { return r.readShard(ctx, request) }; "
+		shortcut = "if request.GetReadItems() != nil { return n.readShard(ctx, r, request) }; "
 	)
 	// A stale read takes some luck. The run ends at the first.
 	config := shortRun()

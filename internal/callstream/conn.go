@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tagshard/tagshard/internal/event"
 )
 
 // What may wait for room in the window: enough for a burst, and too little to hide overload.
@@ -103,7 +105,7 @@ func (c *Conn) enqueue(call *call) error {
 	c.sweepBy(call.deadline)
 	c.startWatch()
 	if len(c.queue) == 1 {
-		signal(c.wake)
+		event.Offer(c.wake, struct{}{})
 	}
 	return nil
 }
@@ -215,7 +217,7 @@ func (c *Conn) settle(frame *Frame, answered []*call) []*call {
 		}
 	}
 	if len(c.queue) > 0 {
-		signal(c.wake)
+		event.Offer(c.wake, struct{}{})
 	}
 	return answered
 }

@@ -61,14 +61,6 @@ func (f *Frame) payloadBytes() int {
 	return total
 }
 
-// signal wakes the one goroutine that waits on c, a channel with room for one value.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 // dropFirst removes a queue's first n elements. A queue that empties keeps its
 // memory, which is the usual case.
 func dropFirst[T any](queue []T, n int) []T {

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/tagshard/tagshard/internal/event"
 )
 
 // yieldAnswers is how many answers are worth a frame while more calls wait to run.
@@ -68,7 +70,7 @@ func (in *inbound) receiveCalls(stream Stream) error {
 func (in *inbound) noteFrame() {
 	if now := time.Now(); now.Sub(in.heardAt) >= watchInterval/2 {
 		in.heardAt = now
-		signal(in.heard)
+		event.Offer(in.heard, struct{}{})
 	}
 }
 
@@ -93,7 +95,7 @@ func (in *inbound) stopAccepting() uint64 {
 	defer in.mu.Unlock()
 	in.stopped = true
 	in.room.Signal()
-	signal(in.wake)
+	event.Offer(in.wake, struct{}{})
 	return in.lastID
 }
 
@@ -118,7 +120,7 @@ func (in *inbound) finish(t task, payload []byte) (yield bool) {
 	in.answers = append(in.answers, answer{id: t.id, payload: payload, requestBytes: len(t.request)})
 	in.answerBytes += len(payload)
 	if len(in.answers) == 1 {
-		signal(in.wake)
+		event.Offer(in.wake, struct{}{})
 	}
 	return len(in.answers) == yieldAnswers
 }

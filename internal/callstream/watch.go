@@ -4,6 +4,8 @@ import (
 	"errors"
 	"runtime"
 	"time"
+
+	"github.com/tagshard/tagshard/internal/event"
 )
 
 const (
@@ -78,7 +80,7 @@ func (c *Conn) look() {
 		return
 	case w.quietLooks > 0:
 		w.pingDue = true
-		signal(c.wake)
+		event.Offer(c.wake, struct{}{})
 	}
 	w.timer.Reset(watchInterval)
 }

@@ -55,6 +55,14 @@ func (s *Signal) Await(ctx context.Context, done func() bool) error {
 	return nil
 }
 
+// Offer sends a value unless the channel is full. With room for one, that wakes a goroutine at most once for any number of calls.
+func Offer[T any](to chan<- T, value T) {
+	select {
+	case to <- value:
+	default:
+	}
+}
+
 // Sleep waits for the duration, or returns ctx's error.
 func Sleep(ctx context.Context, duration time.Duration) error {
 	select {

@@ -80,10 +80,16 @@ func Rarest(expr *wire.Expr, source Source) (rarest *wire.Expr) {
 	return rarest
 }
 
-// sift keeps those of the list that match expr, or those that do not. It takes it that they match known.
-func (s *sieve) sift(list []uint32, expr, known *wire.Expr, matching bool) []uint32 {
+// matchesAmong returns those of a driver's items that match the rest of its AND.
+func (s *sieve) matchesAmong(items []uint32, expr, driver *wire.Expr) []uint32 {
+	s.driver = append(s.driver[:0], items...)
+	return s.siftByParts(s.driver, expr, driver, true)
+}
+
+// sift keeps those of the list that match expr, or those that do not.
+func (s *sieve) sift(list []uint32, expr *wire.Expr, matching bool) []uint32 {
 	switch {
-	case len(list) == 0 || expr == known:
+	case len(list) == 0:
 		return list
 	case expr.Op == wire.Expr_TERM:
 		if bits := s.source.Bits(expr.Term); bits != nil {
@@ -92,14 +98,22 @@ func (s *sieve) sift(list []uint32, expr, known *wire.Expr, matching bool) []uin
 		return s.scratch.Sift(list, s.source.Sorted(expr.Term, &s.sorted), matching)
 	case matching != (expr.Op == wire.Expr_AND):
 		// Those that match an OR, or fail an AND, are what the opposite leaves.
-		return s.scratch.Sift(list, s.sift(slices.Clone(list), expr, known, !matching), false)
+		return s.scratch.Sift(list, s.sift(slices.Clone(list), expr, !matching), false)
+	default:
+		return s.siftByParts(list, expr, nil, matching)
 	}
+}
+
+// siftByParts keeps those that match an AND, or fail an OR. It passes over one included part.
+func (s *sieve) siftByParts(list []uint32, expr, known *wire.Expr, matching bool) []uint32 {
 	for _, part := range expr.Include {
-		list = s.sift(list, part, known, matching)
+		if part != known {
+			list = s.sift(list, part, matching)
+		}
 	}
 	if expr.Op == wire.Expr_AND {
 		for _, part := range expr.Exclude {
-			list = s.sift(list, part, known, false)
+			list = s.sift(list, part, false)
 		}
 	}
 	return list
@@ -125,111 +139,11 @@ func AppendNewest(dst []uint32, expr *wire.Expr, source Source, newest uint32, l
 	// Most queries end with the first piece, or need the whole list.
 	for size := 1024; end > 0 && len(dst) < limit; size *= 4 {
 		start := max(0, end-size)
-		s.driver = append(s.driver[:0], items[start:end]...)
-		matches := s.sift(s.driver, expr, driver, true)
+		matches := s.matchesAmong(items[start:end], expr, driver)
 		for i := len(matches) - 1; i >= 0 && len(dst) < limit; i-- {
 			dst = append(dst, matches[i])
 		}
 		end = start
 	}
 	return dst, true
-}
-
-// count reports false if the query is one for bitmaps.
-func (s *sieve) count(expr *wire.Expr) (count uint64, ok bool) {
-	first, last := s.span(expr)
-	if first > last {
-		return 0, true
-	}
-	ordinals, driver := uint64(last-first)+1, Rarest(expr, s.source)
-	if driver == nil || s.source.Count(driver.Term) > ordinals/probedSparsity {
-		if a, b, both := s.twoMirrors(expr); both {
-			return a.Shared(b), true
-		}
-		if paintable(expr) && Bound(expr, s.source) > ordinals/paintedSparsity {
-			return s.paintAll(expr, first, last), true
-		}
-	}
-	if driver == nil {
-		return 0, false
-	}
-	s.driver = append(s.driver[:0], s.source.Sorted(driver.Term, &s.sorted)...)
-	return uint64(len(s.sift(s.driver, expr, driver, true))), true
-}
-
-func (s *sieve) span(expr *wire.Expr) (first, last uint32) {
-	if expr.Op == wire.Expr_TERM {
-		return s.source.Span(expr.Term)
-	}
-	first, last = s.span(expr.Include[0])
-	for _, part := range expr.Include[1:] {
-		if from, to := s.span(part); expr.Op == wire.Expr_AND {
-			first, last = max(first, from), min(last, to)
-		} else {
-			first, last = min(first, from), max(last, to)
-		}
-	}
-	return first, last
-}
-
-func (s *sieve) twoMirrors(expr *wire.Expr) (a, b *flat.Bits, ok bool) {
-	if expr.Op != wire.Expr_AND || len(expr.Include) != 2 || len(expr.Exclude) > 0 || !allTerms(expr.Include) {
-		return a, b, false
-	}
-	a, b = s.source.Bits(expr.Include[0].Term), s.source.Bits(expr.Include[1].Term)
-	return a, b, a != nil && b != nil
-}
-
-func allTerms(parts []*wire.Expr) bool {
-	return !slices.ContainsFunc(parts, func(part *wire.Expr) bool { return part.Op != wire.Expr_TERM })
-}
-
-// paintable reports whether expr is some terms less some others, which one block can hold.
-func paintable(expr *wire.Expr) bool {
-	union := func(part *wire.Expr) bool { return part.Op != wire.Expr_AND && allTerms(part.Include) }
-	other := func(part *wire.Expr) bool { return !union(part) }
-	return union(expr) || expr.Op == wire.Expr_AND && len(expr.Include) == 1 && union(expr.Include[0]) && !slices.ContainsFunc(expr.Exclude, other)
-}
-
-// stroke is a term to paint or to clear.
-type stroke struct {
-	bits    *flat.Bits
-	list    []uint32
-	present bool
-}
-
-func (s *sieve) appendStrokes(strokes []stroke, expr *wire.Expr, present bool, ordinals uint32) []stroke {
-	if expr.Op == wire.Expr_TERM {
-		// A word takes less time than an item of a list.
-		if s.source.Count(expr.Term) > uint64(ordinals/128) {
-			if bits := s.source.Bits(expr.Term); bits != nil {
-				return append(strokes, stroke{bits: bits, present: present})
-			}
-		}
-		return append(strokes, stroke{list: s.source.Sorted(expr.Term, &s.lists[len(strokes)]), present: present})
-	}
-	for _, part := range expr.Include {
-		strokes = s.appendStrokes(strokes, part, present, ordinals)
-	}
-	if expr.Op == wire.Expr_AND {
-		for _, part := range expr.Exclude {
-			strokes = s.appendStrokes(strokes, part, false, ordinals)
-		}
-	}
-	return strokes
-}
-
-func (s *sieve) paintAll(expr *wire.Expr, first, last uint32) (count uint64) {
-	strokes := s.appendStrokes(make([]stroke, 0, flatTerms), expr, true, last-first)
-	for number := flat.BlockOf(first); number <= flat.BlockOf(last); number++ {
-		for i := range strokes {
-			if stroke := &strokes[i]; stroke.bits != nil {
-				s.scratch.Paint(stroke.bits.Block(number), stroke.present)
-			} else {
-				stroke.list = s.scratch.PaintList(number, stroke.list, stroke.present)
-			}
-		}
-		count += s.scratch.Drain()
-	}
-	return count
 }

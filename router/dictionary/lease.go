@@ -78,10 +78,7 @@ func (d *Dictionary) Reach(ctx context.Context, version uint64) (uint64, error) 
 		if good() {
 			return true
 		}
-		select {
-		case h.wake <- struct{}{}:
-		default:
-		}
+		event.Offer(h.wake, struct{}{})
 		return false
 	})
 	if err == nil {

@@ -108,10 +108,7 @@ func (t *Tracker) Lag(ctx context.Context) time.Duration {
 func (t *Tracker) want(round uint64) {
 	for wanted := t.wanted.Load(); wanted < round; wanted = t.wanted.Load() {
 		if t.wanted.CompareAndSwap(wanted, round) {
-			select {
-			case t.wake <- struct{}{}:
-			default:
-			}
+			event.Offer(t.wake, struct{}{})
 		}
 	}
 }

@@ -1,0 +1,106 @@
+package match
+
+import (
+	"slices"
+
+	"github.com/tagshard/tagshard/internal/flat"
+	"github.com/tagshard/tagshard/internal/wire"
+)
+
+// count reports false if the query is one for bitmaps.
+func (s *sieve) count(expr *wire.Expr) (count uint64, ok bool) {
+	first, last := s.span(expr)
+	if first > last {
+		return 0, true
+	}
+	ordinals, driver := uint64(last-first)+1, Rarest(expr, s.source)
+	if driver == nil || s.source.Count(driver.Term) > ordinals/probedSparsity {
+		if a, b, both := s.twoMirrors(expr); both {
+			return a.Shared(b), true
+		}
+		if paintable(expr) && Bound(expr, s.source) > ordinals/paintedSparsity {
+			return s.paintAll(expr, first, last), true
+		}
+	}
+	if driver == nil {
+		return 0, false
+	}
+	return uint64(len(s.matchesAmong(s.source.Sorted(driver.Term, &s.whole), expr, driver))), true
+}
+
+func (s *sieve) span(expr *wire.Expr) (first, last uint32) {
+	if expr.Op == wire.Expr_TERM {
+		return s.source.Span(expr.Term)
+	}
+	first, last = s.span(expr.Include[0])
+	for _, part := range expr.Include[1:] {
+		if from, to := s.span(part); expr.Op == wire.Expr_AND {
+			first, last = max(first, from), min(last, to)
+		} else {
+			first, last = min(first, from), max(last, to)
+		}
+	}
+	return first, last
+}
+
+func (s *sieve) twoMirrors(expr *wire.Expr) (a, b *flat.Bits, ok bool) {
+	if expr.Op != wire.Expr_AND || len(expr.Include) != 2 || len(expr.Exclude) > 0 || !allTerms(expr.Include) {
+		return a, b, false
+	}
+	a, b = s.source.Bits(expr.Include[0].Term), s.source.Bits(expr.Include[1].Term)
+	return a, b, a != nil && b != nil
+}
+
+func allTerms(parts []*wire.Expr) bool {
+	return !slices.ContainsFunc(parts, func(part *wire.Expr) bool { return part.Op != wire.Expr_TERM })
+}
+
+// paintable reports whether expr is some terms less some others, which one block can hold.
+func paintable(expr *wire.Expr) bool {
+	union := func(part *wire.Expr) bool { return part.Op != wire.Expr_AND && allTerms(part.Include) }
+	other := func(part *wire.Expr) bool { return !union(part) }
+	return union(expr) || expr.Op == wire.Expr_AND && len(expr.Include) == 1 && union(expr.Include[0]) && !slices.ContainsFunc(expr.Exclude, other)
+}
+
+// stroke is a term to paint or to clear.
+type stroke struct {
+	bits    *flat.Bits
+	list    []uint32
+	present bool
+}
+
+func (s *sieve) appendStrokes(strokes []stroke, expr *wire.Expr, present bool, ordinals uint32) []stroke {
+	if expr.Op == wire.Expr_TERM {
+		// A word takes less time than an item of a list.
+		if s.source.Count(expr.Term) > uint64(ordinals/128) {
+			if bits := s.source.Bits(expr.Term); bits != nil {
+				return append(strokes, stroke{bits: bits, present: present})
+			}
+		}
+		return append(strokes, stroke{list: s.source.Sorted(expr.Term, &s.lists[len(strokes)]), present: present})
+	}
+	for _, part := range expr.Include {
+		strokes = s.appendStrokes(strokes, part, present, ordinals)
+	}
+	if expr.Op == wire.Expr_AND {
+		for _, part := range expr.Exclude {
+			strokes = s.appendStrokes(strokes, part, false, ordinals)
+		}
+	}
+	return strokes
+}
+
+func (s *sieve) paintAll(expr *wire.Expr, first, last uint32) (count uint64) {
+	strokes := s.appendStrokes(make([]stroke, 0, flatTerms), expr, true, last-first)
+	for number := flat.BlockOf(first); number <= flat.BlockOf(last); number++ {
+		for i := range strokes {
+			if stroke := &strokes[i]; stroke.bits != nil {
+				s.scratch.Paint(stroke.bits.Block(number), stroke.present)
+			} else {
+				stroke.list = s.scratch.PaintList(number, stroke.list, stroke.present)
+			}
+		}
+		count += s.scratch.Drain()
+	}
+	return count
+}
