@@ -2,6 +2,7 @@ package router
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -38,6 +39,7 @@ func (r *Router) Rebalance(ctx context.Context, request *api.Rebalance) (*api.Jo
 	}
 	layout := r.cluster.Known()
 	goal := &wire.Goal{Action: goalActions[request.Action], Groups: uint32(request.GetGroups())}
+	goal.Seen = slices.Sorted(maps.Keys(descriptions))
 	if goal.Action != wire.Goal_EVEN {
 		if goal.Node = findNode(layout, nodes.Members, request.Node); goal.Node == "" {
 			return nil, nil, problem.New(problem.NotFound, "the cluster has no node %s", excerpt.Quote(request.Node))

@@ -40,6 +40,10 @@ func during(t *testing.T, r *router.Router, job *api.Job, work func()) string {
 	return job.State
 }
 
+func countUp(t *testing.T, r *router.Router) int {
+	return len(slices.DeleteFunc(must(r.Status(t.Context())).Nodes, func(n *api.ClusterStatus_Node) bool { return n.State != "up" }))
+}
+
 func pause() { time.Sleep(10 * time.Millisecond) }
 
 // rebalance compares the cluster with the model for as long as the job takes.
@@ -74,13 +78,16 @@ func checkShape(t *testing.T, c *routertest.Cluster, groups int, nodes ...string
 }
 
 func TestGrowingAndShrinkingIsInvisible(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it moves 350 slots among 27 replicas")
+	}
 	c := routertest.OpenCluster(t, node.Config{StripeBits: 4, Split: hot.Thresholds{Items: 150, LookEvery: 50 * time.Millisecond}}, 3)
 	tr := &trial{T: t, random: rand.New(rand.NewPCG(5, 5)), model: newModel(), items: 1500, router: c.Router, caller: router.Caller{Namespace: "model"}}
 	tr.writeBatch(1500)
 	l := startLoad(t, c.Router, 2)
 	c.Add()
 	c.Add()
-	for len(must(c.Nodes[0].Router.Status(t.Context())).Nodes) < 5 || len(must(c.Router.Status(t.Context())).Nodes) < 5 {
+	for countUp(t, c.Router) < 5 {
 		pause()
 	}
 	tr.rebalance(&api.Rebalance{})
@@ -153,6 +160,9 @@ func TestCancelledRebalanceUndoesItsMove(t *testing.T) {
 
 // The power fails on every node, just before each step of a move in turn.
 func TestMovesSurviveACrashAtEveryStep(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it restarts the cluster ten times")
+	}
 	var wanted atomic.Pointer[string]
 	reached, proceed := make(chan struct{}), make(chan struct{})
 	c := routertest.OpenCluster(t, node.Config{StripeBits: 3, Reached: func(step string) {
@@ -188,7 +198,7 @@ func TestMovesSurviveACrashAtEveryStep(t *testing.T) {
 		tr.compareItems()
 		checkVerified(t, c)
 	}
-	for len(must(c.Router.Status(t.Context())).Nodes) < 4 {
+	for countUp(t, c.Router) < 4 {
 		pause()
 	}
 	crashAtEach(&api.Rebalance{Action: api.Rebalance_DRAIN, Node: "n0"}, "reconcile", "settle")

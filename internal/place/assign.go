@@ -1,9 +1,9 @@
 package place
 
 import (
+	"encoding/binary"
 	"slices"
 	"strconv"
-	"encoding/binary"
 
 	"github.com/buraksezer/consistent"
 	"github.com/cespare/xxhash/v2"

@@ -689,8 +689,10 @@ type Goal struct {
 	Groups uint32 `protobuf:"varint,2,opt,name=groups,proto3" json:"groups,omitempty"`
 	Node   string `protobuf:"bytes,3,opt,name=node,proto3" json:"node,omitempty"`
 	// For REBUILD: the group, and the layout under which its replica was found damaged.
-	Group         uint32 `protobuf:"varint,4,opt,name=group,proto3" json:"group,omitempty"`
-	Epoch         uint64 `protobuf:"varint,5,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Group uint32 `protobuf:"varint,4,opt,name=group,proto3" json:"group,omitempty"`
+	Epoch uint64 `protobuf:"varint,5,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// The nodes that were up for whoever set the goal. Gossip may reach the catalog's leader later.
+	Seen          []string `protobuf:"bytes,6,rep,name=seen,proto3" json:"seen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -758,6 +760,13 @@ func (x *Goal) GetEpoch() uint64 {
 		return x.Epoch
 	}
 	return 0
+}
+
+func (x *Goal) GetSeen() []string {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
 }
 
 type StartRebalance struct {
@@ -1060,13 +1069,14 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	"\x04DONE\x10\x01\x12\r\n" +
 	"\tCANCELLED\x10\x02\x12\n" +
 	"\n" +
-	"\x06FAILED\x10\x03\"\xe1\x01\n" +
+	"\x06FAILED\x10\x03\"\xf5\x01\n" +
 	"\x04Goal\x122\n" +
 	"\x06action\x18\x01 \x01(\x0e2\x1a.tagshard.wire.Goal.ActionR\x06action\x12\x16\n" +
 	"\x06groups\x18\x02 \x01(\rR\x06groups\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12\x14\n" +
 	"\x05group\x18\x04 \x01(\rR\x05group\x12\x14\n" +
-	"\x05epoch\x18\x05 \x01(\x04R\x05epoch\"M\n" +
+	"\x05epoch\x18\x05 \x01(\x04R\x05epoch\x12\x12\n" +
+	"\x04seen\x18\x06 \x03(\tR\x04seen\"M\n" +
 	"\x06Action\x12\b\n" +
 	"\x04EVEN\x10\x00\x12\t\n" +
 	"\x05DRAIN\x10\x01\x12\v\n" +

@@ -7,8 +7,10 @@
 package rebalance
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -139,7 +141,7 @@ func (d *driver) finishMove(ctx context.Context, layout *wire.Layout, job *wire.
 // work begins a job's next move, or ends the job. Its cursor counts the moves begun.
 func (d *driver) work(ctx context.Context, layout *wire.Layout, nodes balance.Nodes, job *wire.Job) (busy bool, err error) {
 	moves, err := balance.Plan(layout, nodes, job.Goal)
-	if err != nil {
+	if err = cmp.Or(checkHeardOf(job, nodes), err); err != nil {
 		if d.outOfPatience(job, time.Now()) {
 			return true, d.update(ctx, job, &wire.UpdateJob{State: wire.Job_FAILED, Error: err.Error()})
 		}
@@ -158,6 +160,16 @@ func (d *driver) work(ctx context.Context, layout *wire.Layout, nodes balance.No
 		return true, err
 	}
 	return true, d.update(ctx, job, &wire.UpdateJob{Cursor: job.Cursor + 1, Progress: float64(job.Cursor) / float64(job.Cursor+uint64(len(moves)))})
+}
+
+// checkHeardOf keeps a job from beginning, and perhaps ending, without a node that has just been added.
+func checkHeardOf(job *wire.Job, nodes balance.Nodes) error {
+	for _, id := range job.Goal.GetSeen() {
+		if job.Cursor == 0 && !slices.ContainsFunc(nodes.Members, func(m cluster.Member) bool { return m.ID == id }) {
+			return fmt.Errorf("the catalog's leader has not heard of node %s", cluster.NameOf(id))
+		}
+	}
+	return nil
 }
 
 // outOfPatience notes that a job cannot be planned, and reports whether that has lasted too long.

@@ -39,6 +39,9 @@ func TestReplicasAgreeThroughRestartsAndLeaderChanges(t *testing.T) {
 }
 
 func TestNamesTheReplicaThatDiffersOrIsDown(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it verifies a cluster six times over")
+	}
 	t.Parallel()
 	c := routertest.OpenCluster(t, node.Config{}, 1)
 	load(t, c.Router, "shop", 1, 0)
