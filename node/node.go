@@ -25,7 +25,7 @@ import (
 )
 
 // DefaultMemoryBytes is the default of Config.MemoryBytes.
-const DefaultMemoryBytes = 1 << 30
+const DefaultMemoryBytes = 2 << 30
 
 // DefaultDeadAfter is the default of Config.DeadAfter.
 const DefaultDeadAfter = 5 * time.Minute

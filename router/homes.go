@@ -24,7 +24,6 @@ func (h *homes) of(term uint32) *wire.Home {
 }
 
 func (h *homes) Items(term uint32) *roaring.Bitmap { return h.of(term).Items() }
-func (h *homes) List(term uint32) []uint32         { return h.of(term).Few }
 func (h *homes) Count(term uint32) uint64          { return h.of(term).Count }
 
 func (h *homes) Bits(term uint32) *flat.Bits              { return h.of(term).Bits }

@@ -54,7 +54,7 @@ spec:
       containers:
         - name: tagshard
           image: tagshard:local
-          args: [node, "--id=$(POD_NAME)", --data=/data/node, "--peer=:7071", --memory=1GiB]
+          args: [node, "--id=$(POD_NAME)", --data=/data/node, "--peer=:7071", --memory=2GiB]
           envFrom:
             - configMapRef: {name: tagshard}
           env:

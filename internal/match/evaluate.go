@@ -22,12 +22,6 @@ type CardSource interface {
 	Only(items *roaring.Bitmap, among func(term uint32) bool) *roaring.Bitmap
 }
 
-// ListSource is a Source that holds some terms as sorted lists, which are dear to turn into bitmaps one by one.
-type ListSource interface {
-	// List returns nil for a term that it holds otherwise.
-	List(term uint32) []uint32
-}
-
 // Nothing is the empty bitmap. Nobody may modify it.
 var Nothing = roaring.New()
 
@@ -139,7 +133,7 @@ const uniteAtOnce = 256
 
 func unite(parts []*wire.Expr, source Source) *roaring.Bitmap {
 	operands := make([]*roaring.Bitmap, 0, min(len(parts), uniteAtOnce))
-	if lists, ok := source.(ListSource); ok && len(parts) > uniteAtOnce {
+	if lists, ok := source.(FlatSource); ok && len(parts) > uniteAtOnce {
 		var listed *roaring.Bitmap
 		listed, parts = uniteLists(parts, lists)
 		operands = append(operands, listed)
@@ -164,29 +158,33 @@ func unite(parts []*wire.Expr, source Source) *roaring.Bitmap {
 	}
 }
 
-// uniteLists returns the union of the parts that are lists, and the other parts.
-func uniteLists(parts []*wire.Expr, source ListSource) (listed *roaring.Bitmap, others []*wire.Expr) {
-	var lists [][]uint32
-	var total, newest uint32
+// listedItems is the most items at which a term is read as a list, in a long OR.
+const listedItems = 4096
+
+// uniteLists returns the union of the parts that are rare terms, which are dear to turn into bitmaps one by one, and the other parts.
+func uniteLists(parts []*wire.Expr, source FlatSource) (listed *roaring.Bitmap, others []*wire.Expr) {
+	first, last := uint32(math.MaxUint32), uint32(0)
 	for _, part := range parts {
-		var list []uint32
 		if part.Op == wire.Expr_TERM {
-			list = source.List(part.Term)
+			from, to := source.Span(part.Term)
+			first, last = min(first, from&^math.MaxUint16), max(last, to)
 		}
-		if len(list) == 0 {
+	}
+	if first > last || int((last-first)/64) > 1024*len(parts) { // a plain bit for every ordinal would dwarf the lists
+		return Nothing, parts
+	}
+	bits := make([]uint64, (last-first)/64+1)
+	var space []uint32
+	for _, part := range parts {
+		if part.Op != wire.Expr_TERM || source.Count(part.Term) > listedItems {
 			others = append(others, part)
 			continue
 		}
-		lists, total, newest = append(lists, list), total+uint32(len(list)), max(newest, list[len(list)-1])
-	}
-	if newest/64 > 16*total { // a plain bit for every ordinal would dwarf the lists
-		return Nothing, parts
-	}
-	bits := make([]uint64, newest/64+1)
-	for _, list := range lists {
-		for _, ordinal := range list {
-			bits[ordinal/64] |= 1 << (ordinal % 64)
+		for _, ordinal := range source.Sorted(part.Term, &space) {
+			if word := (ordinal - first) / 64; int(word) < len(bits) { // unless the row is damaged
+				bits[word] |= 1 << (ordinal % 64)
+			}
 		}
 	}
-	return roaring.FromDense(bits, true), others
+	return roaring.AddOffset(roaring.FromDense(bits, false), first), others
 }

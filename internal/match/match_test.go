@@ -1,21 +1,31 @@
 package match
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/tagshard/tagshard/internal/flat"
 	"github.com/tagshard/tagshard/internal/wire"
 )
 
-// table lists each term's ordinals, and offers those of odd terms as lists.
+// table lists each term's ordinals.
 type table map[uint32][]uint32
 
-func (t table) Items(term uint32) *roaring.Bitmap { return roaring.BitmapOf(t[term]...) }
-func (t table) Count(term uint32) uint64          { return uint64(len(t[term])) }
-func (t table) List(term uint32) []uint32         { return t[term][:len(t[term])*int(term%2)] }
+func (t table) Items(term uint32) *roaring.Bitmap        { return roaring.BitmapOf(t[term]...) }
+func (t table) Count(term uint32) uint64                 { return uint64(len(t[term])) }
+func (t table) Bits(uint32) *flat.Bits                   { return nil }
+func (t table) Sorted(term uint32, _ *[]uint32) []uint32 { return t[term] }
+
+func (t table) Span(term uint32) (first, last uint32) {
+	if len(t[term]) == 0 {
+		return math.MaxUint32, 0
+	}
+	return t[term][0], t[term][len(t[term])-1]
+}
 
 func TestBitmapsAndCardsAgreeWithTheQueryAsWritten(t *testing.T) {
 	const all, terms = 1, 600

@@ -15,6 +15,7 @@ import (
 	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/record"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/raftlog"
 	"github.com/tagshard/tagshard/shard"
@@ -150,7 +151,8 @@ func (w *Watcher) tend(ctx context.Context, term uint32) error {
 		return err
 	}
 	h := cmp.Or(w.terms[term], &history{})
-	hot := home.Count >= w.thresholds.Items || h.busyLooks >= sustainedLooks
+	// "All items" stays whole. It is the start of every NOT, and takes only one mark for a delivery of new items.
+	hot := (home.Count >= w.thresholds.Items || h.busyLooks >= sustainedLooks) && term != record.AllTerm(h.namespace)
 	cool := home.Count < w.thresholds.Items-w.thresholds.Items/5 && h.calmLooks >= sustainedLooks
 	command := &wire.Reshape{Term: term, Namespace: cmp.Or(home.Namespace, h.namespace), ExpectedPin: &home.Pin}
 	switch {
