@@ -9,4 +9,8 @@ plugins:
     opt: paths=source_relative
   - local: [go, run, github.com/planetscale/vtprotobuf/cmd/protoc-gen-go-vtproto@v0.6.1-0.20240319094008-0393e58bdf10]
     out: .
-    opt: [paths=source_relative, features=marshal+unmarshal+unmarshal_unsafe+size]
+    opt:
+      - paths=source_relative
+      - features=marshal+unmarshal+unmarshal_unsafe+size+pool
+      - pool=github.com/tagshard/tagshard/internal/wire.WriteItems
+      - pool=github.com/tagshard/tagshard/internal/wire.Edit

@@ -29,8 +29,14 @@ func (a access) writes() bool { return a == write || a == repeatableWrite || a =
 
 // do sends a call, and retries it until it is answered or out of time.
 func (c *Client) do(ctx context.Context, access access, call *api.Call) (*api.Result, error) {
+	result := new(api.Result)
+	return result, c.doInto(ctx, access, call, result)
+}
+
+// doInto is do for the commonest calls, whose results can then stay on the stack. A failure leaves the result empty.
+func (c *Client) doInto(ctx context.Context, access access, call *api.Call, result *api.Result) error {
 	if err := c.checkView(); err != nil {
-		return nil, err
+		return err
 	}
 	call.Namespace, call.User = c.settings.namespace, c.settings.user
 	retry := newRetry(ctx)
@@ -42,20 +48,21 @@ func (c *Client) do(ctx context.Context, access access, call *api.Call) (*api.Re
 	}
 	if size := call.SizeVT(); size > limits.RequestBodyBytes {
 		detail := fmt.Sprintf("the request is %d bytes; the limit is %d MiB", size, limits.RequestBodyBytes>>20)
-		return nil, newError(problem.TooLarge, detail, nil)
+		return newError(problem.TooLarge, detail, nil)
 	}
 	if access != survey && access != founding {
 		retry.spareServers = len(c.servers) - 1
 	}
 	inDoubt := false
 	for {
-		result, failure := c.attempt(ctx, &retry, access, call)
+		failure := c.attempt(ctx, &retry, access, call, result)
 		if failure == nil {
-			return result, nil
+			return nil
 		}
+		*result = api.Result{}
 		inDoubt = inDoubt || access.writes() && leavesDoubt(failure)
 		if isVerdict(failure) {
-			return nil, failure
+			return failure
 		}
 		if failure = retry.pause(ctx, failure); failure == nil {
 			continue
@@ -63,24 +70,24 @@ func (c *Client) do(ctx context.Context, access access, call *api.Call) (*api.Re
 		if inDoubt && !failure.is(problem.OutcomeUnknown) {
 			failure = newError(problem.OutcomeUnknown, "the write may or may not have been applied: "+failure.Detail, failure.cause)
 		}
-		return nil, failure
+		return failure
 	}
 }
 
 // attempt sends a call once, and turns to another server if this one is of no use.
-func (c *Client) attempt(ctx context.Context, retry *retry, access access, call *api.Call) (*api.Result, *Error) {
+func (c *Client) attempt(ctx context.Context, retry *retry, access access, call *api.Call, result *api.Result) *Error {
 	conn, err := c.calls.Conn(ctx, retry.deadline())
 	if err != nil {
-		return nil, unreachable(err)
+		return unreachable(err)
 	}
-	result, failure := c.exchange(ctx, conn, retry.attemptDeadline(), access, call)
+	failure := c.exchange(ctx, conn, retry.attemptDeadline(), access, call, result)
 	if failure != nil && suggestsAnotherServer(failure) && !errors.Is(failure, context.Canceled) {
 		c.calls.Abandon(conn)
 	}
-	return result, failure
+	return failure
 }
 
-func (c *Client) exchange(ctx context.Context, conn *callstream.Conn, deadline time.Time, access access, call *api.Call) (*api.Result, *Error) {
+func (c *Client) exchange(ctx context.Context, conn *callstream.Conn, deadline time.Time, access access, call *api.Call, result *api.Result) *Error {
 	// Even a view that does not read its writes notes them, for the views that do.
 	call.Session = access == write || access == indexRead && c.settings.readYourWrites
 	var strays uint64
@@ -92,24 +99,23 @@ func (c *Client) exchange(ctx context.Context, conn *callstream.Conn, deadline t
 
 	request, err := call.MarshalVT()
 	if err != nil {
-		return nil, newError(problem.Internal, "encode the request: "+err.Error(), err)
+		return newError(problem.Internal, "encode the request: "+err.Error(), err)
 	}
 	answer, err := conn.Call(ctx, deadline, request)
 	if err != nil {
-		return nil, unreachable(err)
+		return unreachable(err)
 	}
 	// The result's strings alias a copy, so that keeping one does not keep other calls' answers alive.
-	result := new(api.Result)
 	if err := result.UnmarshalVTUnsafe(bytes.Clone(answer)); err != nil {
-		return nil, newError(problem.Internal, "decode the answer: "+err.Error(), err)
+		return newError(problem.Internal, "decode the answer: "+err.Error(), err)
 	}
 	if result.Problem != nil {
-		return nil, errorFrom(result.Problem)
+		return errorFrom(result.Problem)
 	}
 	if call.WroteElsewhere {
 		c.session.cover(strays)
 	}
-	return result, nil
+	return nil
 }
 
 // unreachable explains why a call got no answer.

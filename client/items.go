@@ -55,7 +55,8 @@ func (c *Client) Item(ctx context.Context, id string) (Item, error) {
 }
 
 func (c *Client) getItem(ctx context.Context, id string) (Item, error) {
-	result, err := c.do(ctx, recordRead, &api.Call{Operation: &api.Call_GetItem{GetItem: &api.GetItem{ContentId: id}}})
+	var result api.Result
+	err := c.doInto(ctx, recordRead, &api.Call{Operation: &api.Call_GetItem{GetItem: &api.GetItem{ContentId: id}}}, &result)
 	return itemFrom(result.GetItem()), err
 }
 

@@ -142,7 +142,8 @@ func freshness(strong bool, token string) *api.Freshness {
 }
 
 func (c *Client) search(ctx context.Context, request *api.Search) (Page, error) {
-	result, err := c.do(ctx, indexRead, &api.Call{Operation: &api.Call_Search{Search: request}})
+	var result api.Result
+	err := c.doInto(ctx, indexRead, &api.Call{Operation: &api.Call_Search{Search: request}}, &result)
 	found := result.GetFound()
 	return Page{
 		Items:       api.UnpackHits(found, hitFrom),

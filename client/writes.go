@@ -106,7 +106,8 @@ func (f Fields) message(id string) *api.ItemWrite {
 func (c *Client) writeItem(ctx context.Context, m *api.ItemWrite, opts []WriteOption) (Written, error) {
 	options := collect(opts)
 	m.IfVersion, m.SourceVersion = options.ifVersion, options.sourceVersion
-	result, err := c.do(ctx, write, &api.Call{IdempotencyKey: options.idempotencyKey, Operation: &api.Call_WriteItem{WriteItem: m}})
+	var result api.Result
+	err := c.doInto(ctx, write, &api.Call{IdempotencyKey: options.idempotencyKey, Operation: &api.Call_WriteItem{WriteItem: m}}, &result)
 	written := result.GetWritten()
 	return Written{Item: itemFrom(written.GetItem()), Token: written.GetToken(), Applied: written.GetApplied()}, err
 }

@@ -19,7 +19,7 @@ func (r *replica) command(ctx context.Context, command *wire.Command) (*wire.Rep
 	}
 	switch {
 	case r.shard != nil && command.GetWriteItems() != nil:
-		return r.writeItems(ctx, command.GetWriteItems())
+		return r.writeItems(ctx, command)
 	case r.shard != nil && command.GetDeliver() != nil:
 		return r.deliver(ctx, command.GetDeliver())
 	case r.shard != nil && command.GetTransact() != nil:
@@ -46,17 +46,24 @@ func (r *replica) propose(ctx context.Context, command *wire.Command) (*wire.Rep
 }
 
 // writeItems answers at once the edits that need an ordinal, and commits the others.
-func (r *replica) writeItems(ctx context.Context, write *wire.WriteItems) (*wire.Reply, error) {
+// It stamps the command with the time.
+func (r *replica) writeItems(ctx context.Context, command *wire.Command) (*wire.Reply, error) {
 	if r.shard.Full() || r.relay.Congested(mark.Cards) {
 		return nil, errBacklog
 	}
-	reply, err := r.shard.ScreenItems(write)
-	if err != nil || !slices.Contains(reply.Edits, nil) {
+	write := command.GetWriteItems()
+	write.NowUnixMs = time.Now().UnixMilli()
+	answers, err := r.shard.ScreenItems(write)
+	if err == nil && answers == nil {
+		return r.propose(ctx, command)
+	}
+	reply := &wire.Reply{Edits: answers}
+	if err != nil || !slices.Contains(answers, nil) {
 		return reply, err
 	}
 	ready := &wire.WriteItems{
 		Namespace: write.Namespace, Request: write.Request, Claim: write.Claim, User: write.User,
-		WantRecords: write.WantRecords, DictionaryVersion: write.DictionaryVersion, NowUnixMs: time.Now().UnixMilli(),
+		WantRecords: write.WantRecords, DictionaryVersion: write.DictionaryVersion, NowUnixMs: write.NowUnixMs,
 	}
 	for i, edit := range write.Edits {
 		if reply.Edits[i] == nil {

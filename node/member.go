@@ -51,6 +51,7 @@ func (m *Member) join(link mesh.Config) error {
 	m.cluster, m.network = cluster.New(m.id, m.Mesh), raftlog.NewNetwork(func(ctx context.Context, seat string) (net.Conn, error) {
 		return m.Mesh.DialRaft(ctx, wire.NodeOf(seat))
 	})
+	m.cluster.VouchWith(m.Witness)
 	m.cluster.Learn(layout)
 	m.Mesh.Serve(m.Node, m.network.Handle)
 	if _, err := m.adopt(layout); err != nil {

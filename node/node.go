@@ -20,6 +20,7 @@ import (
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/node/hot"
 	"github.com/tagshard/tagshard/raftlog"
+	"github.com/tagshard/tagshard/shard"
 	"github.com/tagshard/tagshard/shard/catalog"
 	"github.com/tagshard/tagshard/shard/rows"
 )
@@ -101,7 +102,7 @@ func openStorage(config Config, name string) (*Node, error) {
 	if n.logs, err = raftlog.OpenStore(files, files.PathJoin(dir, logDir), config.Logger); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the log: %w", err), n.dirLock.Close())
 	}
-	if n.state, err = rows.Open(files, files.PathJoin(dir, stateDir), config.MemoryBytes, config.Logger); err != nil {
+	if n.state, err = rows.Open(files, files.PathJoin(dir, stateDir), config.MemoryBytes, shard.Merges, config.Logger); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the state: %w", err), n.logs.Close(), n.dirLock.Close())
 	}
 	n.catalog = catalog.Open(n.state)

@@ -56,12 +56,6 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 			return r.suggest(ctx, request)
 		case request.GetComplete() != nil:
 			return n.complete(ctx, r, request)
-		case request.GetSearchStripes() != nil:
-			if err := r.catchUp(ctx, request.MinIndex); err != nil {
-				return nil, err
-			}
-			defer r.work.searching.addSince(time.Now())
-			return r.shard.SearchStripes(request.GetSearchStripes())
 		}
 		index, err := r.log.Barrier(ctx)
 		switch {
@@ -80,15 +74,37 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 	})
 }
 
-// ReadHomes answers a request for homes.
-func (n *Node) ReadHomes(ctx context.Context, request *wire.Request) ([]wire.Home, error) {
-	return serve(n, request.Group, func(r *replica) ([]wire.Home, error) {
+// Find answers a request for items, homes or stripes.
+func (n *Node) Find(ctx context.Context, request *wire.Request, found *wire.Found) error {
+	_, err := serve(n, request.Group, func(r *replica) (*wire.Found, error) {
+		if items := request.GetReadItems(); items != nil && r.shard != nil {
+			if err := r.log.BarrierWith(ctx, raftlog.Witness{ID: request.WitnessSeat, Term: request.WitnessTerm}); err != nil {
+				return nil, err
+			}
+			return found, r.shard.ReadItems(items, found)
+		}
 		if err := r.catchUp(ctx, request.MinIndex); err != nil {
 			return nil, err
 		}
-		defer r.work.searching.addSince(time.Now())
-		return r.shard.ReadHomes(request.GetReadHomes())
+		// Reading the clock would be a twentieth of a search.
+		if rand.Uint32()%timedSearches == 0 {
+			defer r.work.searching.addSample(time.Now(), timedSearches)
+		}
+		if homes := request.GetReadHomes(); homes != nil {
+			return found, r.shard.ReadHomes(homes, found)
+		}
+		return found, r.shard.SearchStripes(request.GetSearchStripes(), found)
 	})
+	return err
+}
+
+// Witness returns the seat and the Raft term of the node's replica of a group, if it has one.
+func (n *Node) Witness(group uint32) (seat string, term uint64) {
+	if r := (*n.replicas.Load())[group]; r != nil {
+		witness := r.log.Witness()
+		return witness.ID, witness.Term
+	}
+	return "", 0
 }
 
 // serve runs answer on a group's replica, keeps that open meanwhile, and turns errors into refusals.
@@ -179,8 +195,6 @@ func (n *Node) readCatalog(ctx context.Context, r *replica, request *wire.Reques
 
 func (n *Node) readShard(ctx context.Context, r *replica, request *wire.Request) (*wire.Reply, error) {
 	switch op := request.Op.(type) {
-	case *wire.Request_ReadItems:
-		return r.shard.ReadItems(op.ReadItems)
 	case *wire.Request_ListItems:
 		return r.shard.ListItems(op.ListItems)
 	case *wire.Request_ReadEntries:

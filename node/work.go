@@ -12,7 +12,7 @@ type Work struct {
 	// Applying is the time spent on log entries, and AppliedBytes the size of their commands.
 	Applying     time.Duration
 	AppliedBytes int64
-	// Searching is the time spent reading homes and searching stripes.
+	// Searching is the time spent reading homes and searching stripes, from a sample.
 	Searching time.Duration
 }
 
@@ -28,7 +28,12 @@ func (m *workMeter) read() *Work {
 // stopwatch adds up spans of time, which may overlap.
 type stopwatch struct{ nanoseconds atomic.Int64 }
 
-func (s *stopwatch) addSince(start time.Time) { s.nanoseconds.Add(int64(time.Since(start))) }
+// timedSearches is how many searches each one that is timed stands for.
+const timedSearches = 8
+
+func (s *stopwatch) addSample(start time.Time, weight int64) {
+	s.nanoseconds.Add(weight * int64(time.Since(start)))
+}
 
 func (s *stopwatch) total() time.Duration { return time.Duration(s.nanoseconds.Load()) }
 
@@ -39,7 +44,7 @@ type meteredShard struct {
 }
 
 func (m meteredShard) Apply(index uint64, commands [][]byte) []any {
-	defer m.work.applying.addSince(time.Now())
+	defer m.work.applying.addSample(time.Now(), 1)
 	size := 0
 	for _, command := range commands {
 		size += len(command)

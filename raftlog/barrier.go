@@ -33,6 +33,43 @@ func (r *Replica) Barrier(ctx context.Context) (index uint64, err error) {
 	}
 }
 
+// Witness says that a replica was still in a term at some moment after a read began.
+type Witness struct {
+	ID   string
+	Term uint64
+}
+
+// Witness returns this replica's word, for a read that has begun.
+func (r *Replica) Witness() Witness { return Witness{r.cfg.ID, r.votes.term.Load()} }
+
+// BarrierWith is Barrier for a read that comes with another replica's word. If that one and
+// this one are a majority, their terms are the proof that a round would go and fetch.
+func (r *Replica) BarrierWith(ctx context.Context, witness Witness) error {
+	if t := r.leading.Load(); t != nil && t.confirmedBy(witness) {
+		if commit, ok := t.commitIndex(); ok && r.fsm.processed.Load() >= commit {
+			return nil
+		}
+	}
+	_, err := r.Barrier(ctx)
+	return err
+}
+
+func (t *tenure) confirmedBy(witness Witness) bool {
+	own := t.instance.replica.Witness()
+	if witness.Term != t.term || own.Term != t.term || witness.ID == own.ID {
+		return false
+	}
+	voters, confirming := 0, 0
+	for _, member := range t.instance.members() {
+		if member.Suffrage == raft.Voter {
+			if voters++; string(member.ID) == witness.ID || string(member.ID) == own.ID {
+				confirming++
+			}
+		}
+	}
+	return confirming > voters/2
+}
+
 // AwaitApplied returns once this replica's machine has applied the entry at
 // index, which comes from Barrier or from a machine's Applied.
 func (r *Replica) AwaitApplied(ctx context.Context, index uint64) error {
@@ -111,11 +148,15 @@ func (t *tenure) confirm() bool {
 	return true
 }
 
-// poll asks each voter once, and reports whether a majority is in this term.
+// spareDelay is how long a poll waits for the fewest voters that could confirm it, before it asks the rest.
+const spareDelay = 2 * time.Millisecond
+
+// poll asks each voter at most once, and reports whether a majority is in this term.
 func (t *tenure) poll() bool {
 	members := t.instance.members()
 	answers := make(chan bool, len(members))
-	voters := 0
+	voters, own := 0, 0
+	var followers []*follower
 	for _, member := range members {
 		if member.Suffrage != raft.Voter {
 			continue
@@ -123,17 +164,26 @@ func (t *tenure) poll() bool {
 		voters++
 		if string(member.ID) == t.instance.replica.cfg.ID {
 			answers <- t.instance.replica.votes.term.Load() == t.term
+			own++
 		} else if f := t.follower(member.ID); f != nil {
-			f.askTerm(answers)
+			followers = append(followers, f)
 		} else {
 			answers <- false
 		}
 	}
-	return t.majorityAgrees(answers, voters)
+	first := t.firstAsked % max(len(followers), 1)
+	followers = append(followers[first:], followers[:first]...)
+	needed := min(voters/2+1-own, len(followers))
+	for _, f := range followers[:needed] {
+		f.askTerm(answers)
+	}
+	return t.majorityAgrees(answers, voters, followers[needed:])
 }
 
-func (t *tenure) majorityAgrees(answers <-chan bool, voters int) bool {
+func (t *tenure) majorityAgrees(answers chan bool, voters int, spares []*follower) bool {
 	var askAgain <-chan time.Time
+	slow := time.NewTimer(spareDelay)
+	defer slow.Stop()
 	for yes, no := 0, 0; yes <= voters/2; {
 		select {
 		case inTerm := <-answers:
@@ -144,7 +194,14 @@ func (t *tenure) majorityAgrees(answers <-chan bool, voters int) bool {
 			} else {
 				// This voter may recover before a silent one times out.
 				askAgain = time.After(t.instance.replica.cfg.ElectionTimeout)
+				slow.Reset(0)
 			}
+		case <-slow.C:
+			for _, f := range spares {
+				f.askTerm(answers)
+				t.firstAsked++
+			}
+			spares = nil
 		case <-askAgain:
 			return false
 		case <-t.ended:

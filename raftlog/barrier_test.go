@@ -64,6 +64,9 @@ func TestBarrierWaitsForTheLeadersMachine(t *testing.T) {
 	done := inBackground(func() error { return propose(t.Context(), leader.Replica, "x") })
 	eventually(t, "a follower shows the write", func() bool { return slices.Contains(c.nodes[1].machine.commands(), "x") })
 	wantNoBarrier(t, leader)
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	wantError(t, leader.BarrierWith(ctx, c.nodes[1].Witness()), context.DeadlineExceeded)
 	resume()
 	must(t, receive(t, done))
 	_, err := leader.Barrier(t.Context())
@@ -120,4 +123,35 @@ func TestLoneVotersShortcutEndsWhenItGainsAPeer(t *testing.T) {
 	eventually(t, "b is promoted", func() bool { return leader.Promote(t.Context(), "b") == nil })
 	c.nodes[1].stop()
 	wantNoBarrier(t, leader)
+}
+
+func TestAWitnessCountsOnlyAsAVoterOfAMajorityInTheLeadersTerm(t *testing.T) {
+	t.Parallel()
+	for voters, enough := range map[int]bool{3: true, 5: false} {
+		c := newManualCluster(t, voters, 1)
+		leader, voter := c.nodes[0], c.nodes[1].Witness()
+		c.setIsolated(leader.id, true) // so that no round can stand in for the witness
+		for witness, want := range map[Witness]bool{
+			voter: enough, {voter.ID, voter.Term + 1}: false, {voter.ID, voter.Term - 1}: false,
+			leader.Witness(): false, c.nodes[voters].Witness(): false, {"stranger", voter.Term}: false,
+		} {
+			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+			if err := leader.BarrierWith(ctx, witness); (err == nil) != want {
+				t.Errorf("with %d voters and the witness %v: %v", voters, witness, err)
+			}
+			cancel()
+		}
+	}
+}
+
+func TestBarrierTurnsFromASilentVoterToAnother(t *testing.T) {
+	t.Parallel()
+	for silent := 1; silent <= 2; silent++ {
+		c := newManualCluster(t, 3, 0)
+		c.setIsolated(c.nodes[silent].id, true)
+		for range 3 {
+			_, err := c.nodes[0].Barrier(t.Context())
+			must(t, err)
+		}
+	}
 }

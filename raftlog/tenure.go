@@ -55,6 +55,7 @@ type tenure struct {
 	proposer    *proposer
 	roundWanted chan struct{}
 	ended       chan struct{}
+	firstAsked  int // which follower a poll starts with; it moves on when one is slow
 
 	mu        sync.Mutex
 	nextRound *readRound

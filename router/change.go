@@ -3,6 +3,7 @@ package router
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/limits"
@@ -18,6 +19,7 @@ type change struct {
 	add, remove       []tagname.Name
 	addIDs, removeIDs []string
 	service, scope    *string
+	offset            uint32 // of a new item, among those that take ordinals together
 
 	// A change is pending until it has one of these.
 	invalid error
@@ -33,13 +35,25 @@ func (c *change) rewrite(unswept []uint32, to uint32) {
 	}
 }
 
+// Changes are reused, since an import makes millions.
+var spareChanges = sync.Pool{New: func() any { return new(change) }}
+
+// release is optional. The change must not be used again.
+func (c *change) release() {
+	clear(c.add)
+	*c = change{add: c.add[:0], edit: wire.Edit{Add: c.edit.Add[:0]}}
+	spareChanges.Put(c)
+}
+
 // parseChange checks a write by itself. A bad one yields a change that is invalid.
 func parseChange(write *api.ItemWrite) *change {
-	c := &change{service: write.Service, scope: write.Scope, edit: wire.Edit{
-		Id: write.ContentId, Delete: write.Delete, Replace: write.Replace != nil, Snippet: write.Snippet,
+	c := spareChanges.Get().(*change)
+	c.service, c.scope, c.edit = write.Service, write.Scope, wire.Edit{
+		Add: c.edit.Add,
+		Id:  write.ContentId, Delete: write.Delete, Replace: write.Replace != nil, Snippet: write.Snippet,
 		IfVersion: write.IfVersion, SourceVersion: write.SourceVersion,
 		Create: write.Create || write.Service != nil || write.Scope != nil || write.Snippet != nil,
-	}}
+	}
 	c.invalid = cmp.Or(
 		checkItemID(write.ContentId),
 		checkOptional("the service", write.Service, limits.LabelBytes),
@@ -64,13 +78,13 @@ func (c *change) parseTags(write *api.ItemWrite) (err error) {
 	case c.edit.Replace && edits:
 		return problem.New(problem.InvalidRequest, "a write that replaces an item's tags cannot also add or remove some")
 	case c.edit.Replace:
-		c.add, err = parseNames(write.ContentId, write.Replace.Values)
+		c.add, err = parseNames(c.add, write.ContentId, write.Replace.Values)
 		return err
 	}
-	if c.add, err = parseNames(write.ContentId, write.Add); err != nil {
+	if c.add, err = parseNames(c.add, write.ContentId, write.Add); err != nil {
 		return err
 	}
-	if c.remove, err = parseNames(write.ContentId, write.Remove); err != nil {
+	if c.remove, err = parseNames(nil, write.ContentId, write.Remove); err != nil {
 		return err
 	}
 	for _, removed := range c.remove {

@@ -26,7 +26,7 @@ func (e Entries) eachOwner(ctx context.Context, slots []byte, request func(slots
 		return err
 	}
 	return e.cluster.Scatter(ctx, cluster.Waiting, len(slots), func(i int) place.Slot { return place.Slot(slots[i]) }, func(group uint32, keys []int) error {
-		owned := pick(slots, keys)
+		owned := appendPicked(nil, slots, keys)
 		sent := request(owned)
 		sent.Group = group
 		reply, err := e.cluster.Call(ctx, sent)

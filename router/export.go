@@ -114,10 +114,9 @@ func (s *scan) eachBatch(ctx context.Context, after uint32, use func(cards [][]b
 		for items.HasNext() && len(ordinals) < cardsPerBatch {
 			ordinals = append(ordinals, items.Next())
 		}
-		slices.Reverse(ordinals)
-		cards, err := step(ctx, func(ctx context.Context) ([][]byte, error) { return s.checkCards(ctx, ordinals, true) })
-		if slices.Reverse(cards); err == nil {
-			err = use(cards, ordinals[0])
+		cards, err := step(ctx, func(ctx context.Context) ([][]byte, error) { return s.wholeCards(ctx, ordinals) })
+		if err == nil {
+			err = use(cards, ordinals[len(ordinals)-1])
 		}
 		if err != nil {
 			return err

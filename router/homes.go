@@ -8,6 +8,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/internal/flat"
+	"github.com/tagshard/tagshard/internal/match"
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/wire"
 )
@@ -32,21 +33,44 @@ func (h *homes) Span(term uint32) (first, last uint32)    { return 1, h.of(term)
 
 // complete reports whether every home sent its items.
 func (h *homes) complete() bool {
-	return !slices.ContainsFunc(h.homes, func(home wire.Home) bool { return home.Omitted })
+	for i := range h.homes {
+		if h.homes[i].Omitted {
+			return false
+		}
+	}
+	return true
+}
+
+// partition tells the expressions whose homes all sent their items from the others.
+func (h *homes) partition(parts []*wire.Expr) (complete, others []*wire.Expr) {
+	for _, part := range parts {
+		if slices.ContainsFunc(match.AppendTerms(make([]uint32, 0, match.FlatTerms), part), func(term uint32) bool { return h.of(term).Omitted }) {
+			others = append(others, part)
+		} else {
+			complete = append(complete, part)
+		}
+	}
+	return complete, others
 }
 
 // readHomes scatters to the homes of terms, which it sorts.
 func (x *index) readHomes(ctx context.Context, terms []uint32, countsOnly bool) (*homes, error) {
-	slices.Sort(terms)
-	terms = slices.Compact(terms)
-	h := &homes{terms: terms, homes: make([]wire.Home, len(terms))}
-	slotOf := func(i int) place.Slot { return place.Home(terms[i]) }
-	return h, x.cluster.Scatter(ctx, cluster.Reading, len(terms), slotOf, func(group uint32, keys []int) error {
-		read, err := x.cluster.ReadHomes(ctx, &wire.Request{
-			Group: group, MinIndex: x.watermark.MinIndex(group),
-			Op: &wire.Request_ReadHomes{ReadHomes: &wire.ReadHomes{Terms: pick(terms, keys), CountsOnly: countsOnly}},
-		})
-		for i, home := range read {
+	h := &homes{terms: terms}
+	return h, h.read(ctx, x, countsOnly)
+}
+
+// read fills in the homes of h.terms.
+func (h *homes) read(ctx context.Context, x *index, countsOnly bool) error {
+	slices.Sort(h.terms)
+	h.terms = slices.Compact(h.terms)
+	h.homes = append(h.homes[:0], make([]wire.Home, len(h.terms))...)
+	slotOf := func(i int) place.Slot { return place.Home(h.terms[i]) }
+	return x.cluster.Scatter(ctx, cluster.Reading, len(h.terms), slotOf, func(group uint32, keys []int) error {
+		r := newReading(group, x.watermark.MinIndex(group))
+		defer r.release()
+		r.homes.Terms, r.homes.CountsOnly = appendPicked(r.homes.Terms, h.terms, keys), countsOnly
+		err := r.readHomes(ctx, x.cluster)
+		for i, home := range r.Homes {
 			h.homes[keys[i]] = home
 		}
 		return err

@@ -6,18 +6,22 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/jsonl"
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/router/dictionary"
+	"github.com/tagshard/tagshard/router/watermark"
 )
 
 // An import is written in blocks of this many rows, or about this many bytes.
 const (
-	blockRows  = 4096
-	blockBytes = 2 << 20
+	blockRows    = 4096
+	blockBytes   = 2 << 20
+	blocksAtOnce = 3
 )
 
 // block is consecutive rows of an import.
@@ -25,7 +29,13 @@ type block struct {
 	changes []*change
 	lines   []int64
 	// err is what ended the input after these rows: io.EOF, or a failed read.
-	err error
+	err   error
+	names int // of tags
+
+	resolved, written chan struct{}
+	// The outcome of the write.
+	failure error
+	token   watermark.Token
 }
 
 // Import reads JSON Lines, creates the new items in file order, and adds to each
@@ -44,27 +54,56 @@ func (r *Router) Import(ctx context.Context, caller Caller, input io.Reader) (*a
 	}
 	w.exempt = true
 	summary, rows := &api.ImportSummary{}, jsonl.NewReader(input)
-	for current := readBlock(rows); ; {
-		// Blocks are written in turn, which keeps the order. The next is parsed meanwhile.
-		written := make(chan error, 1)
-		go func() { written <- w.write(ctx, current.changes) }()
-		var next *block
-		if current.err == nil {
-			next = readBlock(rows)
+	// While one block is committed, the names of the next are resolved, and a third is parsed.
+	var begun []*block
+	var token watermark.Token
+	for more := true; ; begun = begun[1:] {
+		for ; more && len(begun) < blocksAtOnce; more = begun[len(begun)-1].err == nil {
+			next := readBlock(rows)
+			go next.write(ctx, *w, lastOf(begun))
+			begun = append(begun, next)
 		}
-		if err := <-written; err != nil {
-			return nil, interrupted(problem.From(err).Code, err, summary)
+		b := begun[0]
+		if <-b.written; b.failure != nil {
+			<-lastOf(begun).written
+			return nil, interrupted(problem.From(b.failure).Code, b.failure, summary)
 		}
-		current.addTo(summary)
-		if errors.Is(current.err, io.EOF) {
-			summary.Token = w.encodeToken()
+		token.Include(&b.token)
+		if b.addTo(summary); errors.Is(b.err, io.EOF) {
+			summary.Token = token.Encode(r.cluster.Known().GetCluster())
 			return summary, nil
+		} else if b.err != nil {
+			return nil, interrupted(problem.InvalidRequest, b.err, summary)
 		}
-		if current.err != nil {
-			return nil, interrupted(problem.InvalidRequest, current.err, summary)
-		}
-		current = next
 	}
+}
+
+func lastOf(blocks []*block) *block {
+	if len(blocks) == 0 {
+		return nil
+	}
+	return blocks[len(blocks)-1]
+}
+
+// write resolves the block's names after those of the block before, so that a tag has its first
+// spelling, and commits after it, so that items are in order. If that one fails, so does this.
+func (b *block) write(ctx context.Context, w writer, before *block) {
+	resolved := sync.OnceFunc(func() { close(b.resolved) })
+	defer close(b.written)
+	defer resolved()
+	w.awaitTurn = func() error {
+		if resolved(); before == nil {
+			return nil
+		}
+		<-before.written
+		return before.failure
+	}
+	if before != nil {
+		<-before.resolved
+	}
+	w.keys, w.uses = make([]dictionary.Key, 0, b.names), make([]use, 0, b.names)
+	b.failure = w.write(ctx, b.changes)
+	b.failure, b.token = cmp.Or(w.awaitTurn(), b.failure), w.token
 }
 
 func interrupted(code problem.Code, cause error, summary *api.ImportSummary) error {
@@ -75,9 +114,10 @@ func interrupted(code problem.Code, cause error, summary *api.ImportSummary) err
 }
 
 func readBlock(rows *jsonl.Reader) *block {
-	b := &block{}
+	b := &block{changes: make([]*change, 0, blockRows), lines: make([]int64, 0, blockRows), resolved: make(chan struct{}), written: make(chan struct{})}
+	var row jsonl.Row
 	for bytes := 0; len(b.changes) < blockRows && bytes < blockBytes; {
-		row, err := rows.Read()
+		err := rows.ReadInto(&row)
 		var c *change
 		if _, badLine := errors.AsType[*problem.Error](err); badLine {
 			c = &change{invalid: err}
@@ -85,7 +125,7 @@ func readBlock(rows *jsonl.Reader) *block {
 			break
 		} else {
 			c = parseRow(row)
-			bytes += c.edit.SizeVT()
+			bytes, b.names = bytes+c.edit.SizeVT(), b.names+len(c.add)
 			for _, name := range c.add {
 				bytes += len(name.Key)
 			}
@@ -98,10 +138,10 @@ func readBlock(rows *jsonl.Reader) *block {
 func parseRow(row jsonl.Row) *change {
 	write := api.ItemWrite{
 		ContentId: row.ContentID, Create: true, Service: row.Service, Scope: row.Scope, Snippet: row.Snippet,
-		Add: make([]string, len(row.Tags)),
+		Add: make([]string, 0, len(row.Tags)),
 	}
-	for i, tag := range row.Tags {
-		write.Add[i] = tag.Name
+	for _, tag := range row.Tags {
+		write.Add = append(write.Add, tag.Name)
 	}
 	c := parseChange(&write)
 	c.edit.Imported = true
@@ -119,6 +159,7 @@ func parseRow(row jsonl.Row) *change {
 	return c
 }
 
+// addTo uses the block up.
 func (b *block) addTo(summary *api.ImportSummary) {
 	for i, c := range b.changes {
 		err := c.refusal()
@@ -128,5 +169,6 @@ func (b *block) addTo(summary *api.ImportSummary) {
 		} else if summary.Failed++; len(summary.BadLines) < limits.BadLinesListed {
 			summary.BadLines = append(summary.BadLines, &api.ImportSummary_BadLine{Line: b.lines[i], Error: problem.From(err).Message()})
 		}
+		c.release()
 	}
 }

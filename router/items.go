@@ -9,7 +9,6 @@ import (
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/record"
-	"github.com/tagshard/tagshard/internal/wire"
 )
 
 // GetItem returns an item as of its latest write. An unknown id is an item that does not exist.
@@ -76,25 +75,15 @@ func (r *Router) readRecords(ctx context.Context, caller Caller, ids []string) (
 	}
 	slotOf := func(i int) place.Slot { return place.Item(namespace, ids[i]) }
 	return records, r.cluster.Scatter(ctx, cluster.Waiting, len(ids), slotOf, func(group uint32, keys []int) error {
-		read := &wire.ReadItems{Namespace: namespace, Ids: pick(ids, keys)}
-		reply, err := r.cluster.Call(ctx, &wire.Request{Group: group, Op: &wire.Request_ReadItems{ReadItems: read}})
-		for i, row := range reply.GetRows() {
+		read := newReading(group, 0)
+		defer read.release()
+		read.items.Namespace, read.items.Ids = namespace, appendPicked(read.items.Ids, ids, keys)
+		err := read.readItems(ctx, r.cluster)
+		for i, row := range read.Rows {
 			records[keys[i]] = row
 		}
 		return err
 	})
-}
-
-// pick returns the elements at the given positions, which ascend.
-func pick[T any](all []T, positions []int) []T {
-	if len(positions) == len(all) {
-		return all
-	}
-	picked := make([]T, len(positions))
-	for i, position := range positions {
-		picked[i] = all[position]
-	}
-	return picked
 }
 
 // describe decodes a record, and gives its terms their names. The tags are as a sweep would leave them.

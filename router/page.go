@@ -28,17 +28,14 @@ type page struct {
 
 // bind digests what a cursor is good for: a cluster, a namespace and a request.
 func bind(layout *wire.Layout, namespace uint32, request ...[]string) uint32 {
-	var digest xxhash.Digest
-	digest.ResetWithSeed(layout.Cluster + uint64(namespace))
+	bound := binary.LittleEndian.AppendUint64(make([]byte, 0, 128), layout.Cluster+uint64(namespace))
 	for _, part := range request {
 		for _, text := range part {
-			// Valid text holds neither of these two separators.
-			_, _ = digest.WriteString(text)
-			_, _ = digest.WriteString("\xfe")
+			bound = append(append(bound, text...), 0xfe) // valid text holds neither separator
 		}
-		_, _ = digest.WriteString("\xff")
+		bound = append(bound, 0xff)
 	}
-	return uint32(digest.Sum64())
+	return uint32(xxhash.Sum64(bound))
 }
 
 func cursor(binding uint32, position []byte) string {

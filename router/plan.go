@@ -3,6 +3,7 @@ package router
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/limits"
@@ -45,12 +46,23 @@ type planner struct {
 	termsLeft int
 }
 
+var planners = sync.Pool{New: func() any { return new(planner) }}
+
+func (p *planner) release() {
+	clear(p.keys)
+	clear(p.displays)
+	*p = planner{keys: p.keys[:0], displays: p.displays[:0]}
+	planners.Put(p)
+}
+
 func (r *Router) makePlan(ctx context.Context, namespace uint32, search *api.Search) (plan, error) {
 	tree, err := query.Parse(search.Q)
 	if err != nil {
 		return plan{}, err
 	}
-	p := planner{Router: r, Builder: match.Builder{All: record.AllTerm(namespace)}, namespace: namespace, termsLeft: limits.QueryTerms}
+	p := planners.Get().(*planner)
+	defer p.release()
+	p.Router, p.All, p.namespace, p.termsLeft = r, record.AllTerm(namespace), namespace, limits.QueryTerms
 	if p.version, err = r.terms.Version(ctx); err != nil {
 		return plan{}, err
 	}

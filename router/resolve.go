@@ -3,6 +3,7 @@ package router
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tagshard/tagshard/internal/problem"
@@ -85,7 +86,7 @@ func (w *writer) resolveIDs(ctx context.Context, changes []*change) error {
 		return nil
 	}
 	// The tag may have been deleted since an earlier try of this request was applied.
-	err := w.send(ctx, unknown, wire.EditResult_APPLIED, tryItems)
+	err := w.send(ctx, unknown, tryEdits)
 	for _, c := range unknown {
 		if c.result.GetReplayed() {
 			c.invalid = nil
@@ -94,10 +95,6 @@ func (w *writer) resolveIDs(ctx context.Context, changes []*change) error {
 		}
 	}
 	return err
-}
-
-func tryItems(group uint32, write *wire.WriteItems) *wire.Request {
-	return &wire.Request{Group: group, Op: &wire.Request_TryItems{TryItems: write}}
 }
 
 // resolveSweep says what the swept tag has become by now: that one may have been merged or deleted in turn.
@@ -123,13 +120,7 @@ func (w *writer) limitedUser() string {
 }
 
 func (w *writer) listUses(changes []*change) (keys []dictionary.Key, uses []use) {
-	names := 0
-	for _, c := range changes {
-		if names += len(c.add) + len(c.remove); c.service != nil || c.scope != nil {
-			names += 2
-		}
-	}
-	keys, uses = make([]dictionary.Key, 0, names), make([]use, 0, names)
+	keys, uses = w.keys[:0], w.uses[:0]
 	add := func(kind wire.Term_Kind, text string, u use) {
 		keys, uses = append(keys, dictionary.Key{Namespace: w.namespace, Kind: kind, Text: text}), append(uses, u)
 	}
@@ -147,7 +138,8 @@ func (w *writer) listUses(changes []*change) (keys []dictionary.Key, uses []use)
 		}
 		c.edit.Rewrites, c.edit.Verdict = nil, nil
 		c.edit.Service, c.edit.Scope = label(c, wire.Term_SERVICE, c.service), label(c, wire.Term_SCOPE, c.scope)
-		c.edit.Add, c.edit.Remove = make([]uint32, len(c.add), len(c.add)+len(c.addIDs)), make([]uint32, len(c.remove), len(c.remove)+len(c.removeIDs))
+		c.edit.Add = slices.Grow(c.edit.Add[:0], len(c.add)+len(c.addIDs))[:len(c.add)]
+		c.edit.Remove = slices.Grow(c.edit.Remove[:0], len(c.remove)+len(c.removeIDs))[:len(c.remove)]
 		for i, name := range c.add {
 			add(wire.Term_TAG, name.Key, use{change: c, display: name.Display, number: &c.edit.Add[i]})
 		}
@@ -155,6 +147,7 @@ func (w *writer) listUses(changes []*change) (keys []dictionary.Key, uses []use)
 			add(wire.Term_TAG, name.Key, use{change: c, number: &c.edit.Remove[i], removal: true})
 		}
 	}
+	w.keys, w.uses = keys, uses
 	return keys, uses
 }
 
@@ -174,7 +167,7 @@ func (w *writer) try(ctx context.Context, changes []*change, uses []use, unknown
 			doubtful, first[c.edit.Id] = append(doubtful, c), nil
 		}
 	}
-	err := w.send(ctx, doubtful, wire.EditResult_APPLIED, tryItems)
+	err := w.send(ctx, doubtful, tryEdits)
 	for _, c := range doubtful {
 		if c.result != nil && !c.result.Replayed { // it needs a receipt, or a retry could apply
 			c.edit.Verdict, c.result = c.result, nil

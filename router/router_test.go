@@ -3,6 +3,7 @@ package router_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -346,5 +347,23 @@ not json
 	must(second.Import(t.Context(), anyone, strings.NewReader(want)))
 	if got := export(t, second); got != want {
 		t.Errorf("importing an export gave\n%s", got)
+	}
+}
+
+// Blocks of an import overlap in time. Each of these rows is far enough from its twin to be in the next block.
+func TestALongImportKeepsItsOrderAndFirstSpellings(t *testing.T) {
+	const rows, gap = 14000, 4100
+	r := routertest.New(t)
+	var input, want strings.Builder
+	for i := range rows {
+		if i%500 == 0 && i >= gap {
+			fmt.Fprintf(&input, `{"content_id":"%d","tags":["TAG%d"]}`+"\n", i-gap, (i-gap)/100)
+		}
+		fmt.Fprintf(io.MultiWriter(&input, &want), `{"content_id":"%d","tags":["tag%d"]}`+"\n", i, i/100)
+	}
+	summary := must(r.Import(t.Context(), anyone, strings.NewReader(input.String())))
+	found := must(r.Search(t.Context(), anyone, &api.Search{Count: true, Freshness: &api.Freshness{Token: summary.Token}}))
+	if found.Count != rows || export(t, r) != want.String() {
+		t.Errorf("the token shows %d of %d items, or the export differs from the input", found.Count, rows)
 	}
 }

@@ -79,6 +79,7 @@ func (x *index) run(ctx context.Context, search *api.Search, p plan) (*api.Searc
 		return result, err
 	}
 	s, err := x.beginScan(ctx, p.expr)
+	defer s.release()
 	if err == nil && search.Count {
 		result.Count, err = s.count(ctx)
 	}

@@ -149,7 +149,7 @@ func (x *index) tally(ctx context.Context, request *wire.Tally) (sums *tally.Cou
 	slotOf := func(i int) place.Slot { return place.Stripe(x.namespace, request.Stripes[i]) }
 	err = x.cluster.Scatter(ctx, work, len(request.Stripes), slotOf, func(group uint32, keys []int) error {
 		reply, err := x.cluster.Call(ctx, &wire.Request{
-			Group: group, MinIndex: x.watermark.MinIndex(group), Op: &wire.Request_Tally{Tally: request.For(pick(request.Stripes, keys))},
+			Group: group, MinIndex: x.watermark.MinIndex(group), Op: &wire.Request_Tally{Tally: request.For(appendPicked(nil, request.Stripes, keys))},
 		})
 		if err != nil {
 			return err

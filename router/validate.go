@@ -2,6 +2,7 @@ package router
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -74,12 +75,12 @@ func namespaceKey(caller Caller) (dictionary.Key, error) {
 	return key, err
 }
 
-// parseNames parses the names that one write gives an item.
-func parseNames(id string, raw []string) ([]tagname.Name, error) {
+// parseNames parses the names that one write gives an item. It reuses names.
+func parseNames(names []tagname.Name, id string, raw []string) ([]tagname.Name, error) {
 	if len(raw) > limits.TagsPerItem {
 		return nil, tooManyTags(id, uint64(len(raw)))
 	}
-	names := make([]tagname.Name, len(raw))
+	names = slices.Grow(names[:0], len(raw))[:len(raw)]
 	for i := range raw {
 		var err error
 		if names[i], err = tagname.Parse(raw[i]); err != nil {

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/tagshard/tagshard/internal/api"
-	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/wire"
+	"github.com/tagshard/tagshard/router/dictionary"
 	"github.com/tagshard/tagshard/router/watermark"
 )
 
@@ -29,10 +29,16 @@ type writer struct {
 	wantRecords bool
 	// exempt frees an import from the limit on new tags.
 	exempt bool
+	// awaitTurn, if set, is called between resolving and committing.
+	awaitTurn func() error
 	// job is set if the writes are its work, not a caller's.
 	job *wire.Job
 	// version is that of the dictionary, from before the names were resolved.
 	version uint64
+
+	// Scratch space for resolve.
+	keys []dictionary.Key
+	uses []use
 }
 
 // message is a public request.
@@ -121,6 +127,9 @@ func (w *writer) attempt(ctx context.Context, changes []*change) (err error) {
 	} else if err = w.checkNamespace(ctx, w.caller, w.namespace); err == nil {
 		err = w.resolve(ctx, changes)
 	}
+	if err == nil && w.awaitTurn != nil {
+		err = w.awaitTurn()
+	}
 	if err != nil {
 		return explain(err) // whatever became of a new tag, no item has changed
 	}
@@ -146,10 +155,7 @@ func firstPart(changes []*change) []*change {
 // commit sends the changes, then sends again with ordinals those that are for new
 // items. Ordinals are taken only then, so that they follow the order of creation.
 func (w *writer) commit(ctx context.Context, changes []*change) error {
-	propose := func(group uint32, write *wire.WriteItems) *wire.Request {
-		return wire.Propose(group, &wire.Command_WriteItems{WriteItems: write})
-	}
-	if err := w.send(ctx, pending(changes), wire.EditResult_NEEDS_ORDINAL, propose); err != nil {
+	if err := w.send(ctx, pending(changes), commitEdits); err != nil {
 		return err
 	}
 	fresh := pending(changes)
@@ -158,9 +164,12 @@ func (w *writer) commit(ctx context.Context, changes []*change) error {
 	}
 	offsets := make(map[string]uint32, len(fresh))
 	for _, c := range fresh {
-		if _, repeated := offsets[c.edit.Id]; !repeated {
-			offsets[c.edit.Id] = uint32(len(offsets))
+		offset, repeated := offsets[c.edit.Id]
+		if !repeated {
+			offset = uint32(len(offsets))
+			offsets[c.edit.Id] = offset
 		}
+		c.offset = offset
 	}
 	take := &wire.TakeOrdinals{Namespace: w.namespace, Count: uint32(len(offsets))}
 	reply, err := w.cluster.Call(ctx, wire.Propose(place.Catalog, &wire.Command_TakeOrdinals{TakeOrdinals: take}))
@@ -168,9 +177,9 @@ func (w *writer) commit(ctx context.Context, changes []*change) error {
 		return explain(err)
 	}
 	for _, c := range fresh {
-		c.edit.Ordinal = uint32(reply.Number) + offsets[c.edit.Id]
+		c.edit.Ordinal = uint32(reply.Number) + c.offset
 	}
-	return w.send(ctx, fresh, wire.EditResult_NEEDS_ORDINAL, propose)
+	return w.send(ctx, fresh, commitEdits)
 }
 
 func pending(changes []*change) (left []*change) {
@@ -183,30 +192,6 @@ func pending(changes []*change) (left []*change) {
 		}
 	}
 	return left
-}
-
-// send asks each group about its share of the changes, and keeps every result
-// whose outcome is not the one that leaves a change pending.
-func (w *writer) send(ctx context.Context, changes []*change, unfinished wire.EditResult_Outcome,
-	request func(group uint32, write *wire.WriteItems) *wire.Request,
-) error {
-	slotOf := func(i int) place.Slot { return place.Item(w.namespace, changes[i].edit.Id) }
-	return w.cluster.Scatter(ctx, cluster.Waiting, len(changes), slotOf, func(group uint32, keys []int) error {
-		write := &wire.WriteItems{
-			Namespace: w.namespace, User: w.caller.User, Request: w.request, Claim: w.claim,
-			WantRecords: w.wantRecords, DictionaryVersion: w.version, Edits: make([]*wire.Edit, len(keys)),
-		}
-		for i, key := range keys {
-			write.Edits[i] = &changes[key].edit
-		}
-		reply, err := w.cluster.Call(ctx, request(group, write))
-		for i, result := range reply.GetEdits() {
-			if result.Outcome != unfinished || result.Replayed {
-				changes[keys[i]].result = result
-			}
-		}
-		return err
-	})
 }
 
 func (w *writer) encodeToken() string { return w.token.Encode(w.cluster.Known().GetCluster()) }

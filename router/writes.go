@@ -13,6 +13,7 @@ import (
 // WriteItem changes one item, atomically.
 func (r *Router) WriteItem(ctx context.Context, caller Caller, write *api.ItemWrite) (*api.WriteResult, error) {
 	c := parseChange(write)
+	defer c.release()
 	if err := cmp.Or(checkWriter(caller), c.invalid); err != nil {
 		return nil, err
 	}

@@ -14,12 +14,12 @@ import (
 func (g *Group) ReadCounts(ctx context.Context, read *wire.Complete_Counts, newLog uint64) (*wire.Completions, error) {
 	slots := place.SetOf(read.Slots)
 	var counts *wire.Completions
-	if err := g.read(slots, func() { counts = g.homes.Drift(g.Generation(), read.Since) }); err != nil || counts != nil {
+	if err := g.read(slots, func() { counts = g.homes.Drift(read.Since) }); err != nil || counts != nil {
 		return counts, err
 	}
 	// The cursor comes first, so that what changes during the scan is read next time.
 	g.Lock.Lock()
-	counts = &wire.Completions{Whole: true, Cursor: g.homes.StartDrift(g.Generation(), newLog)}
+	counts = &wire.Completions{Whole: true, Cursor: g.homes.StartDrift(newLog)}
 	g.Lock.Unlock()
 	for slot := range slots.All() {
 		if err := ctx.Err(); err != nil {

@@ -41,10 +41,14 @@ type Group struct {
 	inboxes  [mark.Hops]*mark.Inbox
 
 	delivered    [mark.Hops][]mark.Mark // scratch space for deliver
+	decoder      wire.Decoder
 	copy         slotCopy
 	stripeBits   uint32
 	backlogBytes [mark.Hops]atomic.Int64
 }
+
+// Merges is what the database of shard groups must be opened with.
+var Merges = stripe.Merges
 
 // Open loads a group as of its last checkpoint. A stripe holds 2^stripeBits ordinals.
 func Open(db *rows.DB, id, stripeBits uint32) *Group {
@@ -61,11 +65,11 @@ func Open(db *rows.DB, id, stripeBits uint32) *Group {
 
 // Apply applies the commands of one log entry, and returns a result for each.
 func (g *Group) Apply(index uint64, commands [][]byte) []any {
-	decoded, entryBytes := wire.DecodeCommands(commands)
 	results := make([]any, len(commands))
 	var marked, reshaped bool
-	g.Change(index, entryBytes, func() {
-		for i, command := range decoded {
+	g.Change(index, commands, func() {
+		for i, encoded := range commands {
+			command := g.decoder.Decode(encoded)
 			results[i] = wire.Result(g.apply(index, command))
 			marked, reshaped = marked || mayMark(command), reshaped || command.GetReshape() != nil
 		}
@@ -102,7 +106,11 @@ func (g *Group) Restore(r io.Reader) error {
 	if err := g.Store.Restore(r); err != nil {
 		return err
 	}
-	return g.read(place.Set{}, g.measureBacklog)
+	g.Lock.Lock()
+	defer g.Lock.Unlock()
+	g.homes.StopDrift()
+	g.measureBacklog()
+	return nil
 }
 
 func (g *Group) apply(index uint64, command *wire.Command) (*wire.Reply, error) {
@@ -149,11 +157,7 @@ func (g *Group) apply(index uint64, command *wire.Command) (*wire.Reply, error) 
 
 // editItems runs every edit of a write, once it is sure that the group owns them all.
 func (g *Group) editItems(write *wire.WriteItems, run func(*wire.WriteItems, *wire.Edit) *wire.EditResult) (*wire.Reply, error) {
-	var slots place.Set
-	for _, edit := range write.Edits {
-		slots.Add(place.Item(write.Namespace, edit.Id))
-	}
-	if err := g.slots.Check(slots); err != nil {
+	if err := g.slots.Check(slotsOf(write)); err != nil {
 		return nil, err
 	}
 	reply := &wire.Reply{Edits: make([]*wire.EditResult, len(write.Edits))}
@@ -161,6 +165,13 @@ func (g *Group) editItems(write *wire.WriteItems, run func(*wire.WriteItems, *wi
 		reply.Edits[i] = run(write, edit)
 	}
 	return reply, nil
+}
+
+func slotsOf(write *wire.WriteItems) (slots place.Set) {
+	for _, edit := range write.Edits {
+		slots.Add(place.Item(write.Namespace, edit.Id))
+	}
+	return slots
 }
 
 func (g *Group) deliver(delivery *wire.Deliver) error {

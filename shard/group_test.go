@@ -35,7 +35,7 @@ func must[T any](result T, err error) T {
 func openGroup(t testing.TB, slots place.Set) *Group { return openStriped(t, slots, stripeBits) }
 
 func openStriped(t testing.TB, slots place.Set, stripeBits uint32) *Group {
-	db := must(rows.Open(vfs.NewMem(), "", 1<<20, slog.Default()))
+	db := must(rows.Open(vfs.NewMem(), "", 1<<20, Merges, slog.Default()))
 	t.Cleanup(func() { _ = db.Close() })
 	g := Open(db, 1, stripeBits)
 	must(apply(g, wire.Propose(1, &wire.Command_Adopt{Adopt: &wire.Adopt{Slots: slots.Bytes(), Epoch: 1}})))
@@ -120,10 +120,10 @@ func checkIndex(t *testing.T, g *Group, tags map[uint32][]uint32) {
 			}
 		}
 		search := &wire.SearchStripes{Namespace: namespace, Expr: match.Term(term), Stripes: []uint32{3, 2, 1, 0}, Newest: 99, Limit: 99}
-		for _, card := range slices.Backward(must(g.SearchStripes(search)).Rows) {
+		for _, card := range slices.Backward(must(find(g.SearchStripes, search)).Rows) {
 			onStripes = append(onStripes, record.OrdinalOf(card))
 		}
-		home := must(g.ReadHomes(&wire.ReadHomes{Terms: []uint32{term}}))[0]
+		home := must(find(g.ReadHomes, &wire.ReadHomes{Terms: []uint32{term}})).Homes[0]
 		if !slices.Equal(onStripes, want) || !slices.Equal(home.Items().ToArray(), want) || home.Count != uint64(len(want)) {
 			t.Fatalf("term %d: stripes have %v and the home %v, want %v", term, onStripes, home, want)
 		}
@@ -142,14 +142,14 @@ func TestGroupRefusesSlotsThatItDoesNotOwn(t *testing.T) {
 		}
 	}
 	refused(apply(g, write(&wire.WriteItems{Edits: []*wire.Edit{mine, foreign}})))
-	if stored := must(g.ReadItems(&wire.ReadItems{Namespace: namespace, Ids: []string{"mine"}})).Rows[0]; len(stored) > 0 {
+	if stored := must(find(g.ReadItems, &wire.ReadItems{Namespace: namespace, Ids: []string{"mine"}})).Rows[0]; len(stored) > 0 {
 		t.Error("a refused write was applied in part")
 	}
 	must(apply(g, write(&wire.WriteItems{Edits: []*wire.Edit{mine}})))
 	refused(apply(g, deliver(&wire.Deliver{Cards: g.CollectMarks(mark.Cards, everySlot, new(mark.Sequences), 0, 999)})))
-	refused(g.ReadItems(&wire.ReadItems{Namespace: namespace, Ids: []string{"foreign"}}))
-	refused(g.ReadHomes(&wire.ReadHomes{Terms: []uint32{10}}))
-	refused(g.SearchStripes(&wire.SearchStripes{Namespace: namespace, Expr: match.Term(10), Stripes: []uint32{0}}))
+	refused(find(g.ReadItems, &wire.ReadItems{Namespace: namespace, Ids: []string{"foreign"}}))
+	refused(find(g.ReadHomes, &wire.ReadHomes{Terms: []uint32{10}}))
+	refused(find(g.SearchStripes, &wire.SearchStripes{Namespace: namespace, Expr: match.Term(10), Stripes: []uint32{0}, Count: true}))
 	refused(g.LastMarks(mark.Cards, everySlot))
 }
 
@@ -203,4 +203,9 @@ func FuzzApply(f *testing.F) {
 			t.Error("a replica restored from a snapshot diverged")
 		}
 	})
+}
+
+func find[R any](read func(R, *wire.Found) error, request R) (*wire.Found, error) {
+	found := new(wire.Found)
+	return found, read(request, found)
 }

@@ -62,8 +62,11 @@ func (m *echoingMover) rowsOf(g *Group) (all []byte) {
 }
 
 func (m *echoingMover) read(g *Group) ([]byte, error) {
-	reply, err := g.ReadItems(&wire.ReadItems{Namespace: namespace, Ids: []string{movedItem}})
-	return reply.Rows[0], err
+	reply, err := find(g.ReadItems, &wire.ReadItems{Namespace: namespace, Ids: []string{movedItem}})
+	if err != nil {
+		return nil, err
+	}
+	return reply.Rows[0], nil
 }
 
 func (m *echoingMover) write(to int) {

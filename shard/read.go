@@ -18,16 +18,15 @@ func (g *Group) read(slots place.Set, view func()) error {
 	return nil
 }
 
-// ReadItems returns the encoded record of each id.
-func (g *Group) ReadItems(read *wire.ReadItems) (*wire.Reply, error) {
+// ReadItems finds the encoded record of each id.
+func (g *Group) ReadItems(read *wire.ReadItems, found *wire.Found) error {
 	var slots place.Set
 	for _, id := range read.Ids {
 		slots.Add(place.Item(read.Namespace, id))
 	}
-	reply := &wire.Reply{Rows: make([][]byte, len(read.Ids))}
-	return reply, g.read(slots, func() {
-		for i, id := range read.Ids {
-			reply.Rows[i] = g.items.Read(read.Namespace, id)
+	return g.read(slots, func() {
+		for _, id := range read.Ids {
+			found.Rows = append(found.Rows, g.items.Read(read.Namespace, id))
 		}
 	})
 }
@@ -52,64 +51,48 @@ func (g *Group) TryItems(write *wire.WriteItems) (*wire.Reply, error) {
 var needsOrdinal = &wire.EditResult{Outcome: wire.EditResult_NEEDS_ORDINAL}
 
 // ScreenItems answers the edits that need an ordinal, and leaves nil for those
-// that are ready for the log.
-func (g *Group) ScreenItems(write *wire.WriteItems) (*wire.Reply, error) {
-	g.Lock.RLock()
-	defer g.Lock.RUnlock()
-	return g.editItems(write, func(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult {
-		if g.items.NeedsOrdinal(write, edit) {
-			return needsOrdinal
+// that are ready for the log. It returns no answers if they all are.
+func (g *Group) ScreenItems(write *wire.WriteItems) (answers []*wire.EditResult, err error) {
+	err = g.read(slotsOf(write), func() {
+		for i, edit := range write.Edits {
+			if !g.items.NeedsOrdinal(write, edit) {
+				continue
+			}
+			if answers == nil {
+				answers = make([]*wire.EditResult, len(write.Edits))
+			}
+			answers[i] = needsOrdinal
 		}
-		return nil
 	})
+	return answers, err
 }
 
-// ReadHomes returns the home of each term.
-func (g *Group) ReadHomes(read *wire.ReadHomes) ([]wire.Home, error) {
+// ReadHomes finds the home of each term.
+func (g *Group) ReadHomes(read *wire.ReadHomes, found *wire.Found) error {
 	var slots place.Set
 	for _, term := range read.Terms {
 		slots.Add(place.Home(term))
 	}
-	homes := make([]wire.Home, len(read.Terms))
-	return homes, g.read(slots, func() {
-		for i, term := range read.Terms {
-			homes[i] = g.homes.Read(term, read.CountsOnly)
+	return g.read(slots, func() {
+		for _, term := range read.Terms {
+			found.Homes = append(found.Homes, g.homes.Read(term, read.CountsOnly))
 		}
 	})
 }
 
-// SearchStripes returns each stripe's count, or the newest matching cards. It
-// takes the lock for one stripe at a time, so that a long search holds up no write.
-func (g *Group) SearchStripes(search *wire.SearchStripes) (*wire.Reply, error) {
-	if len(search.Ordinals) > 0 {
-		return g.checkCandidates(search)
-	}
-	reply, skip := &wire.Reply{}, search.Skip
-	var ordinals []uint32
-	for _, stripe := range search.Stripes {
-		err := g.read(place.Only(place.Stripe(search.Namespace, stripe)), func() {
-			if search.Count {
-				reply.Numbers = append(reply.Numbers, g.stripes.Count(search, stripe))
-				return
-			}
-			ordinals = g.stripes.AppendMatches(ordinals[:0], search, stripe, skip, int(search.Limit)-len(reply.Rows))
-			reply.Rows = g.stripes.AppendCards(reply.Rows, search, ordinals, true)
-		})
-		if err != nil {
-			return nil, err
+// SearchStripes finds counts, or the newest matching cards. It takes the lock
+// for a few stripes at a time, so that a long search holds up no write.
+func (g *Group) SearchStripes(search *wire.SearchStripes, found *wire.Found) error {
+	for rest := search.Stripes; len(rest) > 0 && (search.Count || len(found.Rows) < int(search.Limit)); {
+		batch := g.stripes.Batch(search, rest)
+		var slots place.Set
+		for _, stripe := range batch {
+			slots.Add(place.Stripe(search.Namespace, stripe))
 		}
-		if skip = 0; !search.Count && len(reply.Rows) >= int(search.Limit) {
-			break
+		if err := g.read(slots, func() { g.stripes.Search(search, batch, found) }); err != nil {
+			return err
 		}
+		rest = rest[len(batch):]
 	}
-	return reply, nil
-}
-
-func (g *Group) checkCandidates(search *wire.SearchStripes) (*wire.Reply, error) {
-	var slots place.Set
-	for _, ordinal := range search.Ordinals {
-		slots.Add(place.Stripe(search.Namespace, ordinal>>g.stripeBits))
-	}
-	reply := &wire.Reply{Rows: make([][]byte, 0, len(search.Ordinals))}
-	return reply, g.read(slots, func() { reply.Rows = g.stripes.AppendCards(reply.Rows, search, search.Ordinals, false) })
+	return nil
 }

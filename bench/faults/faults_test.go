@@ -95,14 +95,10 @@ func TestRollingRestartIsMasked(t *testing.T) {
 func TestABrokenReadPathIsCaught(t *testing.T) {
 	t.Parallel()
 	needsSignals(t)
-	const (
-		barrier  = "index, err := r.log.Barrier(ctx)"
-		shortcut = "if request.GetReadItems() != nil { return n.readShard(ctx, r, request) }; "
-	)
 	// A stale read takes some luck. The run ends at the first.
 	config := shortRun()
 	config.Faults, config.Count = []string{"pause"}, 20
-	config.Executable = buildBroken(t, "node/serve.go", barrier, shortcut+barrier)
+	config.Executable = buildBroken(t, "node/serve.go", "r.log.BarrierWith(ctx, raftlog.Witness{ID: request.WitnessSeat, Term: request.WitnessTerm})", "error(nil)")
 	report, err := Run(t.Context(), config, t.Output())
 	if !errors.Is(err, history.ErrNotLinearizable) {
 		t.Fatalf("got %v, want a history that is not linearizable", err)

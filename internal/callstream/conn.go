@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/tagshard/tagshard/internal/event"
 )
 
 // What may wait for room in the window: enough for a burst, and too little to hide overload.
@@ -27,7 +24,7 @@ var (
 // Conn is the client's end of one stream. Once it breaks or drains, it takes no more calls.
 type Conn struct {
 	server  int
-	wake    chan struct{} // tells sendCalls that it may have work
+	cue     cue
 	end     context.CancelCauseFunc
 	retired chan struct{} // closed when refusal is set
 	shunned atomic.Bool   // retired or abandoned: its Client wants another
@@ -104,9 +101,7 @@ func (c *Conn) enqueue(call *call) error {
 	c.queuedBytes += call.requestBytes
 	c.sweepBy(call.deadline)
 	c.startWatch()
-	if len(c.queue) == 1 {
-		event.Offer(c.wake, struct{}{})
-	}
+	c.cue.added(len(c.queue))
 	return nil
 }
 
@@ -114,13 +109,10 @@ func (c *Conn) enqueue(call *call) error {
 func (c *Conn) sendCalls(ctx context.Context, stream Stream) {
 	for {
 		select {
-		case <-c.wake:
+		case <-c.cue.due:
 		case <-ctx.Done():
 			return
 		}
-		// The first caller to arrive hands this goroutine its core. Yielding lets
-		// the other runnable callers join the frame.
-		runtime.Gosched()
 		for frame := c.nextFrame(); frame != nil; frame = c.nextFrame() {
 			if stream.Send(frame) != nil {
 				return
@@ -217,7 +209,7 @@ func (c *Conn) settle(frame *Frame, answered []*call) []*call {
 		}
 	}
 	if len(c.queue) > 0 {
-		event.Offer(c.wake, struct{}{})
+		c.cue.now()
 	}
 	return answered
 }

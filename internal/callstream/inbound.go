@@ -4,20 +4,22 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tagshard/tagshard/internal/event"
 )
 
-// yieldAnswers is how many answers are worth a frame while more calls wait to run.
-const yieldAnswers = 24
+// sendingTurns is how often workers make way once there are enough answers: for the
+// sender, for gRPC's writer, and for that again, since it yields before a small write.
+const sendingTurns = 3
 
 // inbound is the server's end of one stream.
 type inbound struct {
 	ctx     context.Context
 	handle  Handler
 	workers *workers
-	wake    chan struct{} // tells Serve that it may have work
+	cue     cue
 	heard   chan struct{} // tells Serve to give a sign of life
 	heardAt time.Time     // when heard was last signaled; receiveCalls owns it
 
@@ -29,7 +31,9 @@ type inbound struct {
 	requestBytes int
 	answers      []answer
 	answerBytes  int
-	parked       []task // not started, because too many answers are unsent
+	yields       int         // how many more workers should make way
+	behind       atomic.Bool // answerBytes fills the window
+	parked       []task      // not started, because too many answers are unsent
 }
 
 type answer struct {
@@ -95,13 +99,13 @@ func (in *inbound) stopAccepting() uint64 {
 	defer in.mu.Unlock()
 	in.stopped = true
 	in.room.Signal()
-	event.Offer(in.wake, struct{}{})
+	in.cue.now()
 	return in.lastID
 }
 
 // run is a worker's whole dealing with a task. It never waits for the client.
 func (in *inbound) run(t task) {
-	if in.ctx.Err() != nil || in.park(t) {
+	if in.ctx.Err() != nil || in.behind.Load() && in.park(t) {
 		return
 	}
 	payload := in.handle(t.deadline.ctx, t.request)
@@ -118,11 +122,14 @@ func (in *inbound) finish(t task, payload []byte) (yield bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.answers = append(in.answers, answer{id: t.id, payload: payload, requestBytes: len(t.request)})
-	in.answerBytes += len(payload)
-	if len(in.answers) == 1 {
-		event.Offer(in.wake, struct{}{})
+	if in.answerBytes += len(payload); in.answerBytes >= windowBytes {
+		in.behind.Store(true)
 	}
-	return len(in.answers) == yieldAnswers
+	in.yields = max(in.yields-1, 0)
+	if in.cue.added(len(in.answers)) {
+		in.yields = sendingTurns
+	}
+	return in.yields > 0
 }
 
 // park sets the task aside if the client is behind in reading: small requests can have large answers.
@@ -167,6 +174,7 @@ func (in *inbound) nextFrame() (frame *Frame, finished bool) {
 	}
 	in.answers = dropFirst(in.answers, len(packer.frame.Ids))
 	in.room.Signal()
+	in.behind.Store(in.answerBytes >= windowBytes)
 	if len(in.parked) > 0 && in.answerBytes < windowBytes/2 {
 		in.workers.submit(in.parked)
 		in.parked = nil

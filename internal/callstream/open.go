@@ -33,7 +33,7 @@ func Open(ctx context.Context, open Opener) (*Conn, error) {
 		end(err)
 		return nil, context.Cause(ctx)
 	}
-	conn := &Conn{wake: make(chan struct{}, 1), end: end, retired: make(chan struct{}), sent: make(map[uint64]*call)}
+	conn := &Conn{cue: newCue(ctx), end: end, retired: make(chan struct{}), sent: make(map[uint64]*call)}
 	stream = piecewise{stream, func() { conn.heard.Store(true) }}
 	go conn.sendCalls(ctx, stream)
 	go func() {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime"
 	"sync"
 	"time"
 )
@@ -43,7 +42,7 @@ func (s *Server) Close() { s.workers.close() }
 func (s *Server) Serve(ctx context.Context, stream Stream, handle Handler) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	in := &inbound{ctx: ctx, handle: handle, workers: &s.workers, wake: make(chan struct{}, 1)}
+	in := &inbound{ctx: ctx, handle: handle, workers: &s.workers, cue: newCue(ctx)}
 	in.heard, in.heardAt = make(chan struct{}, 1), time.Now()
 	stream = piecewise{stream, in.noteFrame}
 	in.room.L = &in.mu
@@ -60,9 +59,7 @@ func (s *Server) Serve(ctx context.Context, stream Stream, handle Handler) error
 	}()
 	for draining := s.draining; ; {
 		select {
-		case <-in.wake:
-			// Let the handlers that are runnable add their answers to this frame.
-			runtime.Gosched()
+		case <-in.cue.due:
 		case <-in.heard:
 			if err := stream.Send(&Frame{}); err != nil {
 				return err

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"runtime"
 	"time"
-
-	"github.com/tagshard/tagshard/internal/event"
 )
 
 const (
@@ -80,7 +78,7 @@ func (c *Conn) look() {
 		return
 	case w.quietLooks > 0:
 		w.pingDue = true
-		event.Offer(c.wake, struct{}{})
+		c.cue.now()
 	}
 	w.timer.Reset(watchInterval)
 }

@@ -36,6 +36,7 @@ type workers struct {
 
 	mu     sync.Mutex
 	queue  []task
+	room   []task          // the queue's array, from its start
 	idle   []chan struct{} // a stack: the last to rest has the warmest cache
 	count  int
 	called bool // a worker was woken or started, and has not yet looked at the queue
@@ -49,7 +50,12 @@ type workers struct {
 func (w *workers) submit(tasks []task) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.queue = append(w.queue, tasks...)
+	if len(w.queue) == 0 {
+		w.queue = w.room[:0]
+	}
+	if w.queue = append(w.queue, tasks...); cap(w.queue) > cap(w.room) {
+		w.room = w.queue
+	}
 	w.callWorker()
 }
 

@@ -48,9 +48,21 @@ func (c *Cluster) CallWithin(ctx context.Context, timeout time.Duration, request
 	return c.Call(ctx, request)
 }
 
-// ReadHomes is Call for a request whose op is ReadHomes.
-func (c *Cluster) ReadHomes(ctx context.Context, request *wire.Request) ([]wire.Home, error) {
-	return retry(ctx, c, request, Peer.ReadHomes)
+// Find is Call for ReadItems, ReadHomes or SearchStripes. It replaces what found holds, and leaves it empty if it fails.
+func (c *Cluster) Find(ctx context.Context, request *wire.Request, found *wire.Found) error {
+	found.Reset()
+	request.WitnessSeat, request.WitnessTerm = "", 0
+	if c.witness != nil && request.GetReadItems() != nil {
+		request.WitnessSeat, request.WitnessTerm = c.witness(request.Group)
+	}
+	_, err := retry(ctx, c, request, func(peer Peer, ctx context.Context, request *wire.Request) (*wire.Found, error) {
+		err := peer.Find(ctx, request, found)
+		if err != nil {
+			found.Reset()
+		}
+		return found, err
+	})
+	return err
 }
 
 func retry[T any](ctx context.Context, c *Cluster, request *wire.Request,

@@ -19,8 +19,8 @@ import (
 // Peer is a node, in this process or another. Its errors are *wire.Refusal.
 type Peer interface {
 	Call(ctx context.Context, request *wire.Request) (*wire.Reply, error)
-	// ReadHomes answers a request whose op is ReadHomes.
-	ReadHomes(ctx context.Context, request *wire.Request) ([]wire.Home, error)
+	// Find answers ReadItems, ReadHomes or SearchStripes, by appending to found.
+	Find(ctx context.Context, request *wire.Request, found *wire.Found) error
 }
 
 // Member is a node, as it describes itself.
@@ -68,6 +68,7 @@ type Cluster struct {
 
 	self    string
 	members Members
+	witness Witness
 	view    atomic.Pointer[view]
 	mu      sync.Mutex // held to replace the view
 
@@ -77,6 +78,7 @@ type Cluster struct {
 type view struct {
 	layout *wire.Layout
 	routes map[uint32]*route
+	remote bool // some shard group has no replica here
 }
 
 // route is the way to one group.
@@ -85,6 +87,13 @@ type route struct {
 	local    bool
 	leader   atomic.Int32 // an index into replicas: the best guess
 }
+
+// Witness returns the seat and the Raft term of this process's replica of a group, if it has one.
+type Witness func(group uint32) (seat string, term uint64)
+
+// VouchWith makes reads of items carry the word of the node's own replicas, which spares a leader
+// asking them. Call it before the first request.
+func (c *Cluster) VouchWith(witness Witness) { c.witness = witness }
 
 // New returns a view through members. Self is the id of the node in this process, if there is one.
 func New(self string, members Members) *Cluster {
@@ -95,6 +104,9 @@ func New(self string, members Members) *Cluster {
 
 // Known returns the cached layout, or nil.
 func (c *Cluster) Known() *wire.Layout { return c.view.Load().layout }
+
+// AllLocal reports whether this process has a replica of every shard group.
+func (c *Cluster) AllLocal() bool { return !c.view.Load().remote }
 
 // Self returns the id of the node in this process, or nothing.
 func (c *Cluster) Self() string { return c.self }
@@ -125,7 +137,7 @@ func (c *Cluster) Learn(layout *wire.Layout) {
 		if last := c.view.Load().routes[group.Id]; last != nil {
 			to.leader.Store(int32(max(0, slices.Index(to.replicas, last.replicas[last.leader.Load()]))))
 		}
-		next.routes[group.Id] = to
+		next.routes[group.Id], next.remote = to, next.remote || !to.local && group.Id != place.Catalog
 	}
 	c.view.Store(next)
 	c.LayoutChanged.Notify()

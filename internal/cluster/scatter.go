@@ -30,7 +30,7 @@ type share struct {
 }
 
 // Scatter calls ask once for each group that owns any of the keys 0 to count-1,
-// with that group's keys in ascending order, and possibly in parallel. Keys that
+// with that group's keys in ascending order, and possibly in parallel. The list is only lent. Keys that
 // a group refuses as not its own are asked again under a newer layout. It fails
 // if any group does, so that an answer is never silently partial.
 func (c *Cluster) Scatter(ctx context.Context, work Work, count int, slotOf func(key int) place.Slot,
@@ -39,18 +39,20 @@ func (c *Cluster) Scatter(ctx context.Context, work Work, count int, slotOf func
 	if _, err := c.Layout(ctx); err != nil {
 		return err
 	}
-	keys := make([]int, count)
-	for key := range keys {
-		keys[key] = key
+	space := scatters.Get().(*scatter)
+	defer scatters.Put(space)
+	space.keys = space.keys[:0]
+	for key := range count {
+		space.keys = append(space.keys, key)
 	}
 	mayHaveApplied := false
 	for try := 0; ; try++ {
 		current := c.view.Load()
-		shares := divide(current.layout, keys, slotOf)
+		shares := space.divide(current.layout, slotOf)
 		current.askAll(work, shares, ask)
 
 		var moved, failed error
-		keys = nil
+		space.keys = space.keys[:0]
 		for _, s := range shares {
 			if s.err == nil {
 				continue
@@ -58,7 +60,7 @@ func (c *Cluster) Scatter(ctx context.Context, work Work, count int, slotOf func
 			refused, _ := errors.AsType[*Error](s.err)
 			mayHaveApplied = mayHaveApplied || refused != nil && refused.MayHaveApplied
 			if refused != nil && refused.Last.Reason == wire.Refusal_WRONG_GROUP {
-				moved, keys = s.err, append(keys, s.keys...)
+				moved, space.keys = s.err, append(space.keys, s.keys...)
 			} else {
 				failed = s.err
 			}
@@ -70,6 +72,7 @@ func (c *Cluster) Scatter(ctx context.Context, work Work, count int, slotOf func
 			}
 			return err
 		}
+		slices.Sort(space.keys)
 	}
 }
 
@@ -104,25 +107,29 @@ func (c *Cluster) EverySlot(ctx context.Context, ask func(group uint32, slots []
 	})
 }
 
-// divide groups the keys by owner. It reorders them.
-func divide(layout *wire.Layout, keys []int, slotOf func(int) place.Slot) []share {
-	if len(keys) == 1 {
-		return []share{{group: layout.Owners[slotOf(keys[0])], keys: keys}}
-	}
-	// Sorting by group and then key leaves each share's keys together, in one array.
-	var buffer [32]uint64
-	sorted := buffer[:0]
-	for _, key := range keys {
-		sorted = append(sorted, uint64(layout.Owners[slotOf(key)])<<32|uint64(key))
-	}
-	slices.Sort(sorted)
-	shares, start := make([]share, 0, min(len(keys), len(layout.Groups)-1)), 0
-	for i, pair := range sorted {
-		keys[i] = int(uint32(pair))
-		if i+1 == len(sorted) || sorted[i+1]>>32 != pair>>32 {
-			shares, start = append(shares, share{group: uint32(pair >> 32), keys: keys[start : i+1]}), i+1
+// scatter is the memory of one call to Scatter.
+type scatter struct {
+	keys   []int
+	shares []share
+}
+
+var scatters = sync.Pool{New: func() any { return new(scatter) }}
+
+// divide groups the keys by owner.
+func (s *scatter) divide(layout *wire.Layout, slotOf func(int) place.Slot) []share {
+	shares := s.shares[:0]
+	for _, key := range s.keys {
+		group, i := layout.Owners[slotOf(key)], 0
+		for i < len(shares) && shares[i].group != group {
+			i++
 		}
+		if i == len(shares) {
+			shares = slices.Grow(shares, 1)[:i+1]
+			shares[i] = share{group: group, keys: shares[i].keys[:0]}
+		}
+		shares[i].keys = append(shares[i].keys, key)
 	}
+	s.shares = shares
 	return shares
 }
 

@@ -2,7 +2,7 @@ package flat
 
 import "slices"
 
-// Bits is a set of ordinals, a bit each. Its methods do not change it.
+// Bits is a set of ordinals, a bit each. Only Reset and Put change it.
 type Bits struct {
 	first  uint32 // the number of the first block
 	blocks []Block
@@ -16,12 +16,35 @@ func (b *Bits) Block(number uint32) Block {
 	return empty
 }
 
+// Blocks returns how many blocks the set has.
+func (b *Bits) Blocks() (count uint64) {
+	for _, block := range b.blocks {
+		count += bitOf(!block.Absent())
+	}
+	return count
+}
+
+// Reset empties the set, and makes room for the blocks with numbers from first to last.
+func (b *Bits) Reset(first, last uint32) {
+	b.first, b.blocks = first, b.blocks[:0]
+	for range last - first + 1 {
+		b.blocks = append(b.blocks, empty)
+	}
+}
+
+// Put makes a block part of the set, without copying it.
+func (b *Bits) Put(number uint32, block Block) { b.blocks[number-b.first] = block }
+
 // Sift keeps those of the list that are in the set, or those that are not. It reuses the list.
 func (b *Bits) Sift(list []uint32, present bool) []uint32 {
-	kept, flip := 0, bitOf(!present)
+	kept, flip, first, blocks := 0, bitOf(!present), b.first, b.blocks
 	for _, ordinal := range list { // with no branch on the outcome, so that cache misses overlap
+		var bit uint64
+		if i := BlockOf(ordinal) - first; int(i) < len(blocks) {
+			bit = blocks[i].bit(ordinal)
+		}
 		list[kept] = ordinal
-		kept += int(b.Block(BlockOf(ordinal)).bit(ordinal) ^ flip)
+		kept += int(bit ^ flip)
 	}
 	return list[:kept]
 }
@@ -29,7 +52,7 @@ func (b *Bits) Sift(list []uint32, present bool) []uint32 {
 // Shared returns how many ordinals two sets share.
 func (b *Bits) Shared(other *Bits) (count uint64) {
 	for i, block := range b.blocks {
-		if theirs := other.Block(b.first + uint32(i)); block != empty && theirs != empty {
+		if theirs := other.Block(b.first + uint32(i)); !block.Absent() && !theirs.Absent() {
 			count += block.Shared(theirs)
 		}
 	}
@@ -64,18 +87,15 @@ func (m *Mirror) own(number uint32) Block {
 	block := &m.blocks[number-m.first]
 	if old := *block; old == empty || m.frozen != nil && old == m.frozen.Block(number) {
 		*block = NewBlock()
-		*block.words = *old.words
+		block.Copy(old)
 	}
 	return *block
 }
 
 // Set adds or removes an ordinal.
 func (m *Mirror) Set(ordinal uint32, present bool) {
-	if m.stale = true; present {
-		m.own(BlockOf(ordinal)).set(ordinal)
-	} else {
-		m.own(BlockOf(ordinal)).unset(ordinal)
-	}
+	m.own(BlockOf(ordinal)).Set(ordinal, present)
+	m.stale = true
 }
 
 // Freeze returns a copy that later changes leave as it is. The two share the blocks that do not change.

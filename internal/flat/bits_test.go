@@ -8,9 +8,9 @@ import (
 )
 
 func TestFrozenCopiesKeepTheirOrdinals(t *testing.T) {
-	const ordinals = 5 << blockBits
-	random, want := rand.New(rand.NewPCG(1, 1)), map[uint32]bool{3 << blockBits: true}
-	mirror := NewMirror([]uint32{3 << blockBits})
+	const ordinals = 5 << BlockBits
+	random, want := rand.New(rand.NewPCG(1, 1)), map[uint32]bool{3 << BlockBits: true}
+	mirror := NewMirror([]uint32{3 << BlockBits})
 	var every []uint32
 	for ordinal := uint32(0); ordinal < ordinals; ordinal += 64 {
 		every = append(every, ordinal)

@@ -7,15 +7,15 @@ package flat
 
 import (
 	"math"
-	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
 // A Block has a bit for each ordinal of a roaring container.
 const (
-	blockBits  = 16
-	blockWords = 1 << blockBits / 64
+	// BlockBits is how many low bits of an ordinal choose its place in a Block.
+	BlockBits  = 16
+	blockWords = 1 << BlockBits / 64
 	// BlockBytes is the memory that a Block takes.
 	BlockBytes = 8*blockWords + 256
 )
@@ -42,8 +42,18 @@ func NewBlock() Block {
 
 var empty = NewBlock()
 
-func (b Block) set(ordinal uint32)   { b.words[uint16(ordinal)/64] |= 1 << (ordinal % 64) }
-func (b Block) unset(ordinal uint32) { b.words[uint16(ordinal)/64] &^= 1 << (ordinal % 64) }
+// Set adds an ordinal, or removes it.
+func (b Block) Set(ordinal uint32, present bool) {
+	word := &b.words[uint16(ordinal)/64]
+	*word = *word&^(1<<(ordinal%64)) | bitOf(present)<<(ordinal%64)
+}
+
+// Has reports whether an ordinal is in the block.
+func (b Block) Has(ordinal uint32) bool { return b.words[uint16(ordinal)/64]&(1<<(ordinal%64)) != 0 }
+
+// Absent reports whether the block stands for one that a Bits does not have.
+func (b Block) Absent() bool { return b.words == empty.words }
+
 func (b Block) bit(ordinal uint32) uint64 {
 	return b.words[uint16(ordinal)/64] >> (ordinal % 64) & 1
 }
@@ -56,6 +66,9 @@ func (b Block) Drain() uint64 {
 	defer clear(b.words[:])
 	return b.Shared(b)
 }
+
+// Copy makes the block hold what another does.
+func (b Block) Copy(other Block) { copy(b.words[:], other.words[:]) }
 
 // Paint sets the ordinals of another block, or clears them.
 func (b Block) Paint(other Block, present bool) {
@@ -76,53 +89,33 @@ func (b Block) Paint(other Block, present bool) {
 // PaintList sets, or clears, those ordinals of a sorted list that fall in the block with a number.
 // It returns the ones after them.
 func (b Block) PaintList(number uint32, list []uint32, present bool) (rest []uint32) {
-	i, words := 0, b.words
-	for i < len(list) && list[i]>>blockBits < number {
-		i++
+	if len(list) > 0 && BlockOf(list[0]) < number {
+		list = list[Through(list, number<<BlockBits-1):]
 	}
-	if present {
-		for ; i < len(list) && list[i]>>blockBits == number; i++ {
-			words[uint16(list[i])/64] |= 1 << (list[i] % 64)
-		}
-	} else {
-		for ; i < len(list) && list[i]>>blockBits == number; i++ {
-			words[uint16(list[i])/64] &^= 1 << (list[i] % 64)
-		}
+	// Reading on in order is faster than searching for the block's end, since the list is seldom in the processor's cache.
+	i, words := 0, b.words
+	for ; present && i+4 <= len(list) && BlockOf(list[i+3]) == number; i += 4 {
+		four := (*[4]uint32)(list[i:])
+		words[uint16(four[0])/64] |= 1 << (four[0] % 64)
+		words[uint16(four[1])/64] |= 1 << (four[1] % 64)
+		words[uint16(four[2])/64] |= 1 << (four[2] % 64)
+		words[uint16(four[3])/64] |= 1 << (four[3] % 64)
+	}
+	for ; !present && i+4 <= len(list) && BlockOf(list[i+3]) == number; i += 4 {
+		four := (*[4]uint32)(list[i:])
+		words[uint16(four[0])/64] &^= 1 << (four[0] % 64)
+		words[uint16(four[1])/64] &^= 1 << (four[1] % 64)
+		words[uint16(four[2])/64] &^= 1 << (four[2] % 64)
+		words[uint16(four[3])/64] &^= 1 << (four[3] % 64)
+	}
+	for ; i < len(list) && BlockOf(list[i]) == number; i++ {
+		b.Set(list[i], present)
 	}
 	return list[i:]
 }
 
-// skewed is how many times longer a list must be for searching it to beat reading it all.
-const skewed = 48
-
-// Sift keeps those of a sorted list that are in another, or those that are not. It reuses
-// the list. The block is scratch space: it is empty before and after.
-func (b Block) Sift(list, other []uint32, present bool) []uint32 {
-	kept := 0
-	if len(other) > skewed*len(list) {
-		for _, ordinal := range list {
-			at, found := slices.BinarySearch(other, ordinal)
-			list[kept], other = ordinal, other[at:]
-			kept += int(bitOf(found == present))
-		}
-		return list[:kept]
-	}
-	// A block at a time: mark the list, strike out the other, and read the marks back.
-	flip := bitOf(present)
-	for rest := list; len(rest) > 0; {
-		number, marked := BlockOf(rest[0]), rest
-		rest, other = b.PaintList(number, rest, true), b.PaintList(number, other, false)
-		for _, ordinal := range marked[:len(marked)-len(rest)] {
-			list[kept] = ordinal
-			kept += int(b.bit(ordinal) ^ flip)
-			b.unset(ordinal)
-		}
-	}
-	return list[:kept]
-}
-
 // BlockOf returns the number of an ordinal's block.
-func BlockOf(ordinal uint32) uint32 { return ordinal >> blockBits }
+func BlockOf(ordinal uint32) uint32 { return ordinal >> BlockBits }
 
 func bitOf(set bool) uint64 {
 	if set {

@@ -12,14 +12,18 @@ const garbagePercent = 40
 // Fit keeps the process within a budget, by collecting garbage sooner as it nears that.
 // GOMEMLIMIT and GOGC in the environment override it.
 func Fit(budgetBytes int64) {
-	// The program's own pages are resident too, and the runtime does not count them.
-	const programBytes, leastBytes = 48 << 20, 128 << 20
-	limit := max(budgetBytes-budgetBytes/32-programBytes, leastBytes)
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(limit)
+		setLimit(budgetBytes, 0)
+		go followResidentMemory(budgetBytes)
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(garbagePercent)
 	}
-	preferHugePages(limit)
+	preferHugePages(budgetBytes)
+}
+
+// setLimit leaves room for resident memory that the runtime does not count, and for that to grow.
+func setLimit(budgetBytes, uncountedBytes int64) {
+	const programBytes, leastBytes = 48 << 20, 128 << 20
+	debug.SetMemoryLimit(max(budgetBytes-budgetBytes/16-max(uncountedBytes, programBytes), budgetBytes*2/3, leastBytes))
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -30,12 +29,12 @@ type parser struct {
 	err     error
 }
 
-// parse reads a line that is trimmed and not empty.
-func (p *parser) parse(line []byte) (Row, error) {
+// parse reads a line that is trimmed and not empty. It appends to tags.
+func (p *parser) parse(line []byte, tags []Tagging) (Row, error) {
 	if line[0] != '{' {
 		return Row{}, notAnObject(line)
 	}
-	p.input, p.err = *bytes.NewBuffer(line), nil
+	p.input, p.tags, p.err = *bytes.NewBuffer(line), tags, nil
 	p.decoder.Reset(&p.input)
 	row := p.row()
 	if p.err != nil {
@@ -90,7 +89,6 @@ func (p *parser) taggings() []Tagging {
 		}
 		return nil
 	}
-	p.tags = p.tags[:0]
 	for p.err == nil {
 		switch token := p.token(); token.Kind() {
 		case '"':
@@ -98,7 +96,7 @@ func (p *parser) taggings() []Tagging {
 		case '{':
 			p.tags = append(p.tags, p.tagging())
 		case ']':
-			return slices.Clone(p.tags)
+			return p.tags
 		default:
 			p.fail("tags[%d] must be a name or {name, user, at}, not %s", len(p.tags), describe(token))
 		}

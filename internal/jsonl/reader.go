@@ -41,17 +41,25 @@ func NewReader(r io.Reader) *Reader {
 // Read returns the next row, which the caller owns, or io.EOF after the last.
 // A *problem.Error means that one line was bad, and reading can go on.
 // Any other error is final.
-func (r *Reader) Read() (Row, error) {
-	for r.err == nil {
+func (r *Reader) Read() (row Row, err error) {
+	err = r.ReadInto(&row)
+	return row, err
+}
+
+// ReadInto is Read, but reuses the row's list of tags.
+func (r *Reader) ReadInto(row *Row) (err error) {
+	tags := row.Tags[:0]
+	for *row = (Row{}); r.err == nil; {
 		line, err := r.readLine()
 		if err != nil {
-			return Row{}, err
+			return err
 		}
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark)); len(line) > 0 {
-			return r.parser.parse(line)
+			*row, err = r.parser.parse(line, tags)
+			return err
 		}
 	}
-	return Row{}, r.err
+	return r.err
 }
 
 // Line returns the number, from 1, of the line that Read last returned or refused.

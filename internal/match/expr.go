@@ -3,6 +3,8 @@
 package match
 
 import (
+	"iter"
+
 	"github.com/tagshard/tagshard/internal/wire"
 )
 
@@ -79,20 +81,18 @@ func (b Builder) Not(part *wire.Expr) *wire.Expr {
 	return &wire.Expr{Op: wire.Expr_AND, Include: []*wire.Expr{Term(b.All)}, Exclude: []*wire.Expr{part}}
 }
 
-// Required returns the terms that every match of expr has, as far as its top level shows.
-func Required(expr *wire.Expr) []*wire.Expr {
-	if expr.Op == wire.Expr_TERM {
-		return []*wire.Expr{expr}
-	}
-	var terms []*wire.Expr
-	if expr.Op == wire.Expr_AND {
+// Required yields the terms that every match of expr has, as far as its top level shows.
+func Required(expr *wire.Expr) iter.Seq[*wire.Expr] {
+	return func(yield func(*wire.Expr) bool) {
+		if expr.Op == wire.Expr_TERM {
+			yield(expr)
+		}
 		for _, part := range expr.Include {
-			if part.Op == wire.Expr_TERM {
-				terms = append(terms, part)
+			if expr.Op == wire.Expr_AND && part.Op == wire.Expr_TERM && !yield(part) {
+				return
 			}
 		}
 	}
-	return terms
 }
 
 // AppendTerms appends the terms in expr, repeats included.

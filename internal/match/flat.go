@@ -21,10 +21,10 @@ type FlatSource interface {
 }
 
 const (
-	// flatTerms is the most terms for which a pass over each beats combining bitmaps.
-	flatTerms = 8
-	// Up to one item in probedSparsity, looking each item up beats reading every word.
-	probedSparsity = 384
+	// FlatTerms is the most terms for which a pass over each beats combining bitmaps.
+	FlatTerms = 8
+	// Up to paintedItems in a block, a list is painted sooner than its mirror is read.
+	paintedItems = 512
 	// Down to one item in paintedSparsity, painting a block is worth its clearing.
 	paintedSparsity = 1024
 )
@@ -34,19 +34,22 @@ type sieve struct {
 	source                FlatSource
 	scratch               flat.Block
 	driver, whole, sorted []uint32
-	lists                 [flatTerms][]uint32
+	lists                 [FlatTerms][]uint32
 }
 
 var sieves = sync.Pool{New: func() any { return &sieve{scratch: flat.NewBlock()} }}
 
 // newSieve returns nil unless the source and the expression allow one.
 func newSieve(expr *wire.Expr, source Source) *sieve {
-	flatSource, ok := source.(FlatSource)
-	if terms := 0; !ok || expr.Op == wire.Expr_TERM || !short(expr, &terms) {
-		return nil
+	if flatSource, ok := source.(FlatSource); ok && expr.Op != wire.Expr_TERM && Short(expr) {
+		return sieveOver(flatSource)
 	}
+	return nil
+}
+
+func sieveOver(source FlatSource) *sieve {
 	s := sieves.Get().(*sieve)
-	s.source = flatSource
+	s.source = source
 	return s
 }
 
@@ -55,10 +58,16 @@ func (s *sieve) release() {
 	sieves.Put(s)
 }
 
+// Short reports whether an expression is one for lists and plain bits, rather than bitmaps.
+func Short(expr *wire.Expr) bool {
+	terms := 0
+	return short(expr, &terms)
+}
+
 func short(expr *wire.Expr, terms *int) bool {
 	if expr.Op == wire.Expr_TERM {
 		*terms++
-		return *terms <= flatTerms
+		return *terms <= FlatTerms
 	}
 	long := func(part *wire.Expr) bool { return !short(part, terms) }
 	return expr.Op != wire.Expr_ONLY && len(expr.Include) > 0 && !slices.ContainsFunc(expr.Include, long) && !slices.ContainsFunc(expr.Exclude, long)
@@ -66,18 +75,20 @@ func short(expr *wire.Expr, terms *int) bool {
 
 // Rarest returns the term with the fewest items among those that every match has, or nil.
 func Rarest(expr *wire.Expr, source Source) (rarest *wire.Expr) {
-	if expr.Op == wire.Expr_TERM {
-		return expr
-	}
 	var fewest uint64
-	for _, part := range expr.Include {
-		if expr.Op == wire.Expr_AND && part.Op == wire.Expr_TERM {
-			if count := source.Count(part.Term); rarest == nil || count < fewest {
-				rarest, fewest = part, count
-			}
+	for part := range Required(expr) {
+		if count := source.Count(part.Term); rarest == nil || count < fewest {
+			rarest, fewest = part, count
 		}
 	}
 	return rarest
+}
+
+// Sift keeps those of a sorted list that match a short expression. It reuses the list.
+func Sift(list []uint32, expr *wire.Expr, source FlatSource) []uint32 {
+	s := sieveOver(source)
+	defer s.release()
+	return s.sift(list, expr, true)
 }
 
 // matchesAmong returns those of a driver's items that match the rest of its AND.
@@ -132,10 +143,7 @@ func AppendNewest(dst []uint32, expr *wire.Expr, source Source, newest uint32, l
 	}
 	defer s.release()
 	items := s.source.Sorted(driver.Term, &s.whole)
-	end, found := slices.BinarySearch(items, newest)
-	if found {
-		end++
-	}
+	end := len(flat.Between(items, 0, newest))
 	// Most queries end with the first piece, or need the whole list.
 	for size := 1024; end > 0 && len(dst) < limit; size *= 4 {
 		start := max(0, end-size)

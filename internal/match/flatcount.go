@@ -14,13 +14,12 @@ func (s *sieve) count(expr *wire.Expr) (count uint64, ok bool) {
 		return 0, true
 	}
 	ordinals, driver := uint64(last-first)+1, Rarest(expr, s.source)
-	if driver == nil || s.source.Count(driver.Term) > ordinals/probedSparsity {
-		if a, b, both := s.twoMirrors(expr); both {
-			return a.Shared(b), true
-		}
-		if paintable(expr) && Bound(expr, s.source) > ordinals/paintedSparsity {
-			return s.paintAll(expr, first, last), true
-		}
+	if a, b, both := s.twoMirrors(expr); both {
+		return a.Shared(b), true
+	}
+	broad := driver == nil || s.source.Bits(driver.Term) != nil
+	if broad && paintable(expr) && Bound(expr, s.source) > ordinals/paintedSparsity {
+		return s.paintAll(expr, first, last), true
 	}
 	if driver == nil {
 		return 0, false
@@ -69,38 +68,68 @@ type stroke struct {
 	present bool
 }
 
-func (s *sieve) appendStrokes(strokes []stroke, expr *wire.Expr, present bool, ordinals uint32) []stroke {
+// turn orders strokes: painting before clearing, with mirrors first, where one can be copied, and last, where one need only be counted.
+func (s stroke) turn() int {
+	turn := 1
+	if s.bits != nil {
+		turn = 2
+	}
+	if s.present {
+		return -turn
+	}
+	return turn
+}
+
+func (s *sieve) appendStrokes(strokes []stroke, expr *wire.Expr, present bool) []stroke {
 	if expr.Op == wire.Expr_TERM {
-		// A word takes less time than an item of a list.
-		if s.source.Count(expr.Term) > uint64(ordinals/128) {
-			if bits := s.source.Bits(expr.Term); bits != nil {
-				return append(strokes, stroke{bits: bits, present: present})
-			}
+		if bits := s.source.Bits(expr.Term); bits != nil && s.source.Count(expr.Term) > paintedItems*bits.Blocks() {
+			return append(strokes, stroke{bits: bits, present: present})
 		}
 		return append(strokes, stroke{list: s.source.Sorted(expr.Term, &s.lists[len(strokes)]), present: present})
 	}
 	for _, part := range expr.Include {
-		strokes = s.appendStrokes(strokes, part, present, ordinals)
+		strokes = s.appendStrokes(strokes, part, present)
 	}
 	if expr.Op == wire.Expr_AND {
 		for _, part := range expr.Exclude {
-			strokes = s.appendStrokes(strokes, part, false, ordinals)
+			strokes = s.appendStrokes(strokes, part, false)
 		}
 	}
 	return strokes
 }
 
 func (s *sieve) paintAll(expr *wire.Expr, first, last uint32) (count uint64) {
-	strokes := s.appendStrokes(make([]stroke, 0, flatTerms), expr, true, last-first)
+	strokes := s.appendStrokes(make([]stroke, 0, FlatTerms), expr, true)
+	slices.SortFunc(strokes, func(a, b stroke) int { return a.turn() - b.turn() })
 	for number := flat.BlockOf(first); number <= flat.BlockOf(last); number++ {
-		for i := range strokes {
-			if stroke := &strokes[i]; stroke.bits != nil {
-				s.scratch.Paint(stroke.bits.Block(number), stroke.present)
-			} else {
-				stroke.list = s.scratch.PaintList(number, stroke.list, stroke.present)
-			}
+		count += s.paint(strokes, number)
+	}
+	return count
+}
+
+// paint counts the matches in one block.
+func (s *sieve) paint(strokes []stroke, number uint32) (count uint64) {
+	painted := false
+	for i := range strokes {
+		switch stroke := &strokes[i]; {
+		case !painted && !stroke.present:
+			return 0
+		case stroke.bits == nil:
+			rest := s.scratch.PaintList(number, stroke.list, stroke.present)
+			painted, stroke.list = painted || len(rest) < len(stroke.list), rest
+		case stroke.bits.Block(number).Absent():
+		case !painted:
+			s.scratch.Copy(stroke.bits.Block(number))
+			painted = true
+		case !stroke.present && i == len(strokes)-1: // counting has vector code, and painting has none
+			cleared := s.scratch.Shared(stroke.bits.Block(number))
+			return s.scratch.Drain() - cleared
+		default:
+			s.scratch.Paint(stroke.bits.Block(number), stroke.present)
 		}
-		count += s.scratch.Drain()
+	}
+	if painted {
+		count = s.scratch.Drain()
 	}
 	return count
 }

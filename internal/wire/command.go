@@ -3,6 +3,8 @@ package wire
 import (
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/tagshard/tagshard/internal/place"
 )
 
@@ -16,18 +18,27 @@ func Rebalance(goal *Goal, now time.Time) *Request {
 	return Propose(place.Catalog, &Command_StartRebalance{StartRebalance: &StartRebalance{Goal: goal, NowUnixMs: now.UnixMilli()}})
 }
 
-// DecodeCommands decodes the commands of a log entry, and adds up their size.
+// Decoder decodes the commands of a log. The zero value is ready to use.
+type Decoder struct {
+	command Command
+	write   WriteItems
+	op      Command_WriteItems
+}
+
+// writeItemsTag starts a command whose op is WriteItems.
+const writeItemsTag = 1<<3 | byte(protowire.BytesType)
+
+// Decode returns a command that lasts until the next call, though the messages of other ops than WriteItems last for good.
 // One that is malformed has no op, which every state machine refuses alike.
-func DecodeCommands(encoded [][]byte) (commands []*Command, bytes int) {
-	commands = make([]*Command, len(encoded))
-	for i, data := range encoded {
-		commands[i] = &Command{}
-		if commands[i].UnmarshalVT(data) != nil {
-			commands[i].Op = nil
-		}
-		bytes += len(data)
+func (d *Decoder) Decode(data []byte) *Command {
+	if d.command.Reset(); len(data) > 0 && data[0] == writeItemsTag { // most commands, and most of their garbage
+		d.write.ResetVT()
+		d.op.WriteItems, d.command.Op = &d.write, &d.op
 	}
-	return commands, bytes
+	if d.command.UnmarshalVT(data) != nil {
+		d.command.Op = nil
+	}
+	return &d.command
 }
 
 // Result packs the outcome of a command into the one value that a log returns.

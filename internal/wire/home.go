@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"slices"
-
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tagshard/tagshard/internal/flat"
@@ -24,6 +22,17 @@ type Home struct {
 	Bits   *flat.Bits
 	Listed func() []uint32
 }
+
+// ManyItems is the fewest that may give a home a bitmap. Most tags are on a few items
+// in each of many stripes: as bitmaps they would be millions of tiny containers,
+// which take eight times the memory of a list and keep the garbage collector busy.
+const ManyItems = 4096
+
+// Dense reports whether so many items, up to an ordinal, are worth mirroring as plain bits.
+func Dense(count uint64, newest uint32) bool { return count > uint64(newest/320) }
+
+// Dense reports whether the term is better read as plain bits than as a list.
+func (h *Home) Dense() bool { return (h.Omitted || h.Count >= ManyItems) && Dense(h.Count, h.Newest) }
 
 // Sorted returns the items as a list, which nobody may modify. They must not be omitted.
 func (h *Home) Sorted() []uint32 {
@@ -60,11 +69,7 @@ func (h *Home) Items() *roaring.Bitmap {
 // AppendNewest appends items, going back from an ordinal, until dst has limit of them.
 func (h *Home) AppendNewest(dst []uint32, newest uint32, limit int) []uint32 {
 	if h.Many == nil {
-		end, found := slices.BinarySearch(h.Few, newest)
-		if found {
-			end++
-		}
-		for ; end > 0 && len(dst) < limit; end-- {
+		for end := len(flat.Between(h.Few, 0, newest)); end > 0 && len(dst) < limit; end-- {
 			dst = append(dst, h.Few[end-1])
 		}
 		return dst

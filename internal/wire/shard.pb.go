@@ -1098,7 +1098,7 @@ func (x *ReadHomes) GetCountsOnly() bool {
 	return false
 }
 
-// SearchStripes returns the newest cards that match, or else each stripe's count.
+// SearchStripes returns the newest cards that match, up to limit; or else counts that add up to their number.
 type SearchStripes struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Namespace uint32                 `protobuf:"varint,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
@@ -1106,8 +1106,16 @@ type SearchStripes struct {
 	// Newest first.
 	Stripes []uint32 `protobuf:"varint,3,rep,packed,name=stripes,proto3" json:"stripes,omitempty"`
 	Count   bool     `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
-	// If given, only these items are considered, newest first, and stripes is not used.
+	// One count for each stripe.
+	ByStripe bool `protobuf:"varint,10,opt,name=by_stripe,json=byStripe,proto3" json:"by_stripe,omitempty"`
+	// If given, only these items are considered. They ascend, and are all in stripes.
 	Ordinals []uint32 `protobuf:"varint,5,rep,packed,name=ordinals,proto3" json:"ordinals,omitempty"`
+	// The part of expr that the postings must say of those items, before their cards are checked against all of it.
+	Sieve *Expr `protobuf:"bytes,11,opt,name=sieve,proto3" json:"sieve,omitempty"`
+	// Terms that are on enough items to be worth mirroring as plain bits.
+	Dense []uint32 `protobuf:"varint,12,rep,packed,name=dense,proto3" json:"dense,omitempty"`
+	// For a count, what the homes of other terms hold. That spares reading a row of postings in every stripe.
+	Listed []*SearchStripes_Listed `protobuf:"bytes,13,rep,name=listed,proto3" json:"listed,omitempty"`
 	// No newer item is returned.
 	Newest uint32 `protobuf:"varint,6,opt,name=newest,proto3" json:"newest,omitempty"`
 	// Matches to pass over in the first stripe, counted from its newest.
@@ -1176,9 +1184,37 @@ func (x *SearchStripes) GetCount() bool {
 	return false
 }
 
+func (x *SearchStripes) GetByStripe() bool {
+	if x != nil {
+		return x.ByStripe
+	}
+	return false
+}
+
 func (x *SearchStripes) GetOrdinals() []uint32 {
 	if x != nil {
 		return x.Ordinals
+	}
+	return nil
+}
+
+func (x *SearchStripes) GetSieve() *Expr {
+	if x != nil {
+		return x.Sieve
+	}
+	return nil
+}
+
+func (x *SearchStripes) GetDense() []uint32 {
+	if x != nil {
+		return x.Dense
+	}
+	return nil
+}
+
+func (x *SearchStripes) GetListed() []*SearchStripes_Listed {
+	if x != nil {
+		return x.Listed
 	}
 	return nil
 }
@@ -1315,6 +1351,58 @@ func (x *Edit_Rewrite) GetTo() uint32 {
 	return 0
 }
 
+type SearchStripes_Listed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Term          uint32                 `protobuf:"varint,1,opt,name=term,proto3" json:"term,omitempty"`
+	Items         []uint32               `protobuf:"varint,2,rep,packed,name=items,proto3" json:"items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SearchStripes_Listed) Reset() {
+	*x = SearchStripes_Listed{}
+	mi := &file_internal_wire_shard_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SearchStripes_Listed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SearchStripes_Listed) ProtoMessage() {}
+
+func (x *SearchStripes_Listed) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_wire_shard_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SearchStripes_Listed.ProtoReflect.Descriptor instead.
+func (*SearchStripes_Listed) Descriptor() ([]byte, []int) {
+	return file_internal_wire_shard_proto_rawDescGZIP(), []int{13, 0}
+}
+
+func (x *SearchStripes_Listed) GetTerm() uint32 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *SearchStripes_Listed) GetItems() []uint32 {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
 var File_internal_wire_shard_proto protoreflect.FileDescriptor
 
 const file_internal_wire_shard_proto_rawDesc = "" +
@@ -1426,17 +1514,25 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"\tReadHomes\x12\x14\n" +
 	"\x05terms\x18\x01 \x03(\rR\x05terms\x12\x1f\n" +
 	"\vcounts_only\x18\x02 \x01(\bR\n" +
-	"countsOnly\"\x81\x02\n" +
+	"countsOnly\"\xd0\x03\n" +
 	"\rSearchStripes\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12'\n" +
 	"\x04expr\x18\x02 \x01(\v2\x13.tagshard.wire.ExprR\x04expr\x12\x18\n" +
 	"\astripes\x18\x03 \x03(\rR\astripes\x12\x14\n" +
-	"\x05count\x18\x04 \x01(\bR\x05count\x12\x1a\n" +
-	"\bordinals\x18\x05 \x03(\rR\bordinals\x12\x16\n" +
+	"\x05count\x18\x04 \x01(\bR\x05count\x12\x1b\n" +
+	"\tby_stripe\x18\n" +
+	" \x01(\bR\bbyStripe\x12\x1a\n" +
+	"\bordinals\x18\x05 \x03(\rR\bordinals\x12)\n" +
+	"\x05sieve\x18\v \x01(\v2\x13.tagshard.wire.ExprR\x05sieve\x12\x14\n" +
+	"\x05dense\x18\f \x03(\rR\x05dense\x12;\n" +
+	"\x06listed\x18\r \x03(\v2#.tagshard.wire.SearchStripes.ListedR\x06listed\x12\x16\n" +
 	"\x06newest\x18\x06 \x01(\rR\x06newest\x12\x12\n" +
 	"\x04skip\x18\a \x01(\rR\x04skip\x12\x14\n" +
 	"\x05limit\x18\b \x01(\rR\x05limit\x12\x1b\n" +
-	"\twith_tags\x18\t \x01(\bR\bwithTagsB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
+	"\twith_tags\x18\t \x01(\bR\bwithTags\x1a2\n" +
+	"\x06Listed\x12\x12\n" +
+	"\x04term\x18\x01 \x01(\rR\x04term\x12\x14\n" +
+	"\x05items\x18\x02 \x03(\rR\x05itemsB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
 
 var (
 	file_internal_wire_shard_proto_rawDescOnce sync.Once
@@ -1451,45 +1547,48 @@ func file_internal_wire_shard_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_wire_shard_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_internal_wire_shard_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_internal_wire_shard_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_internal_wire_shard_proto_goTypes = []any{
-	(EditResult_Outcome)(0), // 0: tagshard.wire.EditResult.Outcome
-	(Expr_Op)(0),            // 1: tagshard.wire.Expr.Op
-	(*Adopt)(nil),           // 2: tagshard.wire.Adopt
-	(*Fence)(nil),           // 3: tagshard.wire.Fence
-	(*ListItems)(nil),       // 4: tagshard.wire.ListItems
-	(*Claim)(nil),           // 5: tagshard.wire.Claim
-	(*Edit)(nil),            // 6: tagshard.wire.Edit
-	(*WriteItems)(nil),      // 7: tagshard.wire.WriteItems
-	(*EditResult)(nil),      // 8: tagshard.wire.EditResult
-	(*ReadItems)(nil),       // 9: tagshard.wire.ReadItems
-	(*Deliver)(nil),         // 10: tagshard.wire.Deliver
-	(*Acknowledge)(nil),     // 11: tagshard.wire.Acknowledge
-	(*Flush)(nil),           // 12: tagshard.wire.Flush
-	(*Expr)(nil),            // 13: tagshard.wire.Expr
-	(*ReadHomes)(nil),       // 14: tagshard.wire.ReadHomes
-	(*SearchStripes)(nil),   // 15: tagshard.wire.SearchStripes
-	(*Edit_Stamp)(nil),      // 16: tagshard.wire.Edit.Stamp
-	(*Edit_Rewrite)(nil),    // 17: tagshard.wire.Edit.Rewrite
-	(*api.RequestID)(nil),   // 18: tagshard.v1.RequestID
+	(EditResult_Outcome)(0),      // 0: tagshard.wire.EditResult.Outcome
+	(Expr_Op)(0),                 // 1: tagshard.wire.Expr.Op
+	(*Adopt)(nil),                // 2: tagshard.wire.Adopt
+	(*Fence)(nil),                // 3: tagshard.wire.Fence
+	(*ListItems)(nil),            // 4: tagshard.wire.ListItems
+	(*Claim)(nil),                // 5: tagshard.wire.Claim
+	(*Edit)(nil),                 // 6: tagshard.wire.Edit
+	(*WriteItems)(nil),           // 7: tagshard.wire.WriteItems
+	(*EditResult)(nil),           // 8: tagshard.wire.EditResult
+	(*ReadItems)(nil),            // 9: tagshard.wire.ReadItems
+	(*Deliver)(nil),              // 10: tagshard.wire.Deliver
+	(*Acknowledge)(nil),          // 11: tagshard.wire.Acknowledge
+	(*Flush)(nil),                // 12: tagshard.wire.Flush
+	(*Expr)(nil),                 // 13: tagshard.wire.Expr
+	(*ReadHomes)(nil),            // 14: tagshard.wire.ReadHomes
+	(*SearchStripes)(nil),        // 15: tagshard.wire.SearchStripes
+	(*Edit_Stamp)(nil),           // 16: tagshard.wire.Edit.Stamp
+	(*Edit_Rewrite)(nil),         // 17: tagshard.wire.Edit.Rewrite
+	(*SearchStripes_Listed)(nil), // 18: tagshard.wire.SearchStripes.Listed
+	(*api.RequestID)(nil),        // 19: tagshard.v1.RequestID
 }
 var file_internal_wire_shard_proto_depIdxs = []int32{
 	16, // 0: tagshard.wire.Edit.stamps:type_name -> tagshard.wire.Edit.Stamp
 	17, // 1: tagshard.wire.Edit.rewrites:type_name -> tagshard.wire.Edit.Rewrite
 	8,  // 2: tagshard.wire.Edit.verdict:type_name -> tagshard.wire.EditResult
 	6,  // 3: tagshard.wire.WriteItems.edits:type_name -> tagshard.wire.Edit
-	18, // 4: tagshard.wire.WriteItems.request:type_name -> tagshard.v1.RequestID
+	19, // 4: tagshard.wire.WriteItems.request:type_name -> tagshard.v1.RequestID
 	5,  // 5: tagshard.wire.WriteItems.claim:type_name -> tagshard.wire.Claim
 	0,  // 6: tagshard.wire.EditResult.outcome:type_name -> tagshard.wire.EditResult.Outcome
 	1,  // 7: tagshard.wire.Expr.op:type_name -> tagshard.wire.Expr.Op
 	13, // 8: tagshard.wire.Expr.include:type_name -> tagshard.wire.Expr
 	13, // 9: tagshard.wire.Expr.exclude:type_name -> tagshard.wire.Expr
 	13, // 10: tagshard.wire.SearchStripes.expr:type_name -> tagshard.wire.Expr
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	13, // 11: tagshard.wire.SearchStripes.sieve:type_name -> tagshard.wire.Expr
+	18, // 12: tagshard.wire.SearchStripes.listed:type_name -> tagshard.wire.SearchStripes.Listed
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_internal_wire_shard_proto_init() }
@@ -1504,7 +1603,7 @@ func file_internal_wire_shard_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_wire_shard_proto_rawDesc), len(file_internal_wire_shard_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

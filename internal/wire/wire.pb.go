@@ -613,6 +613,9 @@ type Request struct {
 	// Any replica that has applied this index, unless it is zero, may answer a read of the index.
 	// Every other request is the leader's, and its reads wait for a barrier.
 	MinIndex uint64 `protobuf:"varint,2,opt,name=min_index,json=minIndex,proto3" json:"min_index,omitempty"`
+	// The seat of the sender's own replica, and the Raft term that it was in after the read began. See raftlog.Witness.
+	WitnessSeat string `protobuf:"bytes,60,opt,name=witness_seat,json=witnessSeat,proto3" json:"witness_seat,omitempty"`
+	WitnessTerm uint64 `protobuf:"varint,61,opt,name=witness_term,json=witnessTerm,proto3" json:"witness_term,omitempty"`
 	// Types that are valid to be assigned to Op:
 	//
 	//	*Request_Command
@@ -692,6 +695,20 @@ func (x *Request) GetGroup() uint32 {
 func (x *Request) GetMinIndex() uint64 {
 	if x != nil {
 		return x.MinIndex
+	}
+	return 0
+}
+
+func (x *Request) GetWitnessSeat() string {
+	if x != nil {
+		return x.WitnessSeat
+	}
+	return ""
+}
+
+func (x *Request) GetWitnessTerm() uint64 {
+	if x != nil {
+		return x.WitnessTerm
 	}
 	return 0
 }
@@ -1594,10 +1611,12 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x02op\"\a\n" +
 	"\x05Empty\"\x1f\n" +
 	"\aBarrier\x12\x14\n" +
-	"\x05slots\x18\x01 \x01(\fR\x05slots\"\xb7\x0e\n" +
+	"\x05slots\x18\x01 \x01(\fR\x05slots\"\xfd\x0e\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\rR\x05group\x12\x1b\n" +
-	"\tmin_index\x18\x02 \x01(\x04R\bminIndex\x122\n" +
+	"\tmin_index\x18\x02 \x01(\x04R\bminIndex\x12!\n" +
+	"\fwitness_seat\x18< \x01(\tR\vwitnessSeat\x12!\n" +
+	"\fwitness_term\x18= \x01(\x04R\vwitnessTerm\x122\n" +
 	"\acommand\x18\x03 \x01(\v2\x16.tagshard.wire.CommandH\x00R\acommand\x129\n" +
 	"\n" +
 	"read_items\x18\x04 \x01(\v2\x18.tagshard.wire.ReadItemsH\x00R\treadItems\x128\n" +

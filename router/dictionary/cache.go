@@ -40,8 +40,26 @@ func (c *cache) hashPlace(key Key) *atomic.Pointer[Entry] {
 	return &c.byHash[(maphash.String(hashSeed, key.Text)+uint64(key.Namespace))%uint64(len(c.byHash))]
 }
 
-func (c *cache) keyed(key Key) (*Entry, bool) {
-	if entry := c.hashPlace(key).Load(); entry != nil && entry.key == key {
+// guessKeyed gives each key the entry in its place, if that may be its own.
+func (c *cache) guessKeyed(keys []Key, guesses []*Entry) {
+	for i, key := range keys {
+		guesses[i] = c.hashPlace(key).Load()
+	}
+	for i, guess := range guesses {
+		if guess != nil && (len(guess.key.Text) != len(keys[i].Text) || guess.text[0] == 0) { // which brings both parts in
+			guesses[i] = nil
+		}
+	}
+}
+
+func (c *cache) guessNumbered(numbers []uint32, guesses []*Entry) {
+	for i, number := range numbers {
+		guesses[i] = c.place(number).Load()
+	}
+}
+
+func (c *cache) keyed(key Key, entry *Entry) (*Entry, bool) {
+	if entry != nil && entry.key == key {
 		return entry, true
 	}
 	return c.byKey.GetIfPresent(key)
@@ -50,8 +68,8 @@ func (c *cache) keyed(key Key) (*Entry, bool) {
 // deleted marks a number that was given and names nothing, which is for good. Items hold it until they are swept.
 var deleted = &wire.Term{}
 
-func (c *cache) numbered(number uint32) (*Entry, bool) {
-	if entry := c.place(number).Load(); entry != nil && entry.standsFor(number) {
+func (c *cache) numbered(number uint32, entry *Entry) (*Entry, bool) {
+	if entry != nil && entry.standsFor(number) {
 		if entry.Term == deleted {
 			return nil, true
 		}

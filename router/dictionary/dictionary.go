@@ -112,7 +112,7 @@ func (d *Dictionary) Close() {
 
 // Find returns the term of each key, or nil where there is none. A synonym's is its tag.
 func (d *Dictionary) Find(ctx context.Context, keys []Key) ([]*Entry, error) {
-	return find(ctx, d, d.keyed, keys, Key.Term)
+	return find(ctx, d, d.guessKeyed, d.keyed, keys, Key.Term)
 }
 
 // FindOne is Find for one key.
@@ -140,7 +140,7 @@ func (d *Dictionary) FindOne(ctx context.Context, key Key) (*Entry, error) {
 // Numbered returns the term that each number stands for, which has another number
 // after a merge; or nil where there is none.
 func (d *Dictionary) Numbered(ctx context.Context, numbers []uint32) ([]*Entry, error) {
-	return find(ctx, d, d.numbered, numbers, func(number uint32) *wire.Term { return &wire.Term{Number: number} })
+	return find(ctx, d, d.guessNumbered, d.numbered, numbers, func(number uint32) *wire.Term { return &wire.Term{Number: number} })
 }
 
 // Unswept maps each number that a namespace's items may hold, though its tag is gone,
@@ -159,20 +159,25 @@ func (d *Dictionary) Unswept(ctx context.Context, namespace uint32) (map[uint32]
 	return unswept, err
 }
 
-func find[K comparable](ctx context.Context, d *Dictionary, cached func(K) (*Entry, bool), keys []K, wanted func(K) *wire.Term) ([]*Entry, error) {
+// find takes each step for all the keys at once, so that their cache misses overlap.
+func find[K comparable](ctx context.Context, d *Dictionary, guess func([]K, []*Entry), cached func(K, *Entry) (*Entry, bool),
+	keys []K, wanted func(K) *wire.Term,
+) ([]*Entry, error) {
 	if _, err := d.Version(ctx); err != nil {
 		return nil, err
 	}
 	entries := make([]*Entry, len(keys))
+	guess(keys, entries)
 	var none K
 	var missing []*wire.Term
 	var missingAt map[K]int
 	for i, key := range keys {
 		if key == none {
+			entries[i] = nil
 			continue
 		}
 		var known bool
-		if entries[i], known = cached(key); known {
+		if entries[i], known = cached(key, entries[i]); known {
 			continue
 		}
 		if missingAt == nil {

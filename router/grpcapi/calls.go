@@ -2,6 +2,7 @@ package grpcapi
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/tagshard/tagshard/internal/api"
@@ -12,17 +13,30 @@ import (
 	"github.com/tagshard/tagshard/router/auth"
 )
 
+// exchange is a call and its result, which are reused because they have room for every operation.
+type exchange struct {
+	call   api.Call
+	result api.Result
+}
+
+var exchanges = sync.Pool{New: func() any { return new(exchange) }}
+
+func (e *exchange) release() {
+	*e = exchange{}
+	exchanges.Put(e)
+}
+
 func (s *service) Calls(stream api.Tagshard_CallsServer) error {
 	session, credential := router.NewSession(), credentialOf(stream.Context())
 	return s.calls.Serve(stream.Context(), stream, func(ctx context.Context, request []byte) []byte {
-		var call api.Call
-		var result api.Result
+		e := exchanges.Get().(*exchange)
+		defer e.release()
 		began := time.Now()
-		err := survive(func() error { return s.perform(ctx, credential, session, request, &call, &result) })
-		if failure := record(ctx, s.recorders.ofCall(&call), began, err); failure != nil {
-			result = api.Result{Problem: failure}
+		err := survive(func() error { return s.perform(ctx, credential, session, request, &e.call, &e.result) })
+		if failure := record(ctx, s.recorders.ofCall(&e.call), began, err); failure != nil {
+			e.result = api.Result{Problem: failure}
 		}
-		return encode(&result)
+		return encode(&e.result)
 	})
 }
 

@@ -38,12 +38,12 @@ func (s *server) admit(c *call, r *route) error {
 
 	began := time.Now()
 	ctx, cancel := context.WithTimeout(c.r.Context(), c.deadline)
+	defer cancel()
 	grant, err := s.access.Check(ctx, auth.ParseAuthorization(c.r.Header.Get("Authorization")), r.operation, c.caller.Namespace)
-	cancel()
 	if err != nil {
 		return err
 	}
-	c.grant, c.caller.Namespace = grant, grant.Namespace
+	c.grant, c.caller.Namespace, c.admitted = grant, grant.Namespace, ctx
 	c.deadline -= time.Since(began)
 	return r.serve(c)
 }

@@ -39,6 +39,8 @@ type call struct {
 	w        http.ResponseWriter
 	r        *http.Request
 	deadline time.Duration
+	// admitted ends one deadline after the request was let in. It is nil on a public route.
+	admitted context.Context
 	caller   router.Caller
 	grant    auth.Grant
 	// recorder is nil if the call is not to be recorded, or has been.
@@ -82,8 +84,12 @@ func jsonRoute[In, Out any](operation auth.Operation, method, path, summary stri
 			if err := fields.decode(c, method, in); err != nil {
 				return err
 			}
-			ctx, cancel := context.WithTimeout(c.r.Context(), c.deadline)
-			defer cancel()
+			ctx := c.admitted
+			if ctx == nil || c.r.ContentLength != 0 { // the time that a body takes to arrive is the client's
+				var cancel context.CancelFunc
+				ctx, cancel = context.WithTimeout(c.r.Context(), c.deadline)
+				defer cancel()
+			}
 			c.status = statuses[0]
 			out, err := operate(ctx, c, in)
 			if err != nil {

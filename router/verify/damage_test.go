@@ -17,6 +17,7 @@ import (
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/routertest"
 	"github.com/tagshard/tagshard/router/verify"
+	"github.com/tagshard/tagshard/shard"
 	"github.com/tagshard/tagshard/shard/rows"
 )
 
@@ -38,7 +39,7 @@ func kindOf(key string) rows.Kind {
 
 // editState stores what edit makes of the state of a stopped node.
 func editState(config node.Config, edit func(state)) {
-	db := must(pebble.Open(config.FS.PathJoin(config.Dir, "state"), &pebble.Options{
+	db := must(pebble.Open(config.FS.PathJoin(config.Dir, "state"), &pebble.Options{Merger: shard.Merges.Merger(),
 		FS: config.FS, DisableWAL: true, Logger: pebblelog.Logger{Log: slog.New(slog.DiscardHandler), Fatal: rows.Must},
 	}))
 	stored, all := state{}, must(db.NewIter(nil))

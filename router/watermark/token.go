@@ -65,3 +65,10 @@ func ParseToken(text string, cluster uint64) (*Token, error) {
 		return token, nil
 	}
 }
+
+// Include adds the writes of another token.
+func (t *Token) Include(other *Token) {
+	for _, write := range other.writes {
+		t.Add(write.slot, write.sequence)
+	}
+}

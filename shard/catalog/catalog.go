@@ -59,11 +59,14 @@ func (c *Catalog) key(row byte, numbers ...uint32) []byte {
 
 // Apply applies the commands of one log entry, and returns a result for each.
 func (c *Catalog) Apply(index uint64, commands [][]byte) []any {
-	decoded, entryBytes := wire.DecodeCommands(commands)
+	var decoder wire.Decoder
+	entryBytes := 0
 	results := make([]any, len(commands))
 	revised := false
 	c.Write(index, func(batch rows.Batch) {
-		for i, command := range decoded {
+		for i, encoded := range commands {
+			command := decoder.Decode(encoded)
+			entryBytes += len(encoded)
 			reply, err := c.apply(index, batch, command)
 			if refusal, ok := errors.AsType[*problem.Error](err); ok {
 				reply, err = &wire.Reply{Problem: refusal.Message()}, nil

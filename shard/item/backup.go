@@ -5,6 +5,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/codec"
 	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/record"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/shard/rows"
 )
@@ -24,7 +25,7 @@ func (s *Items) Restore(page *wire.BackupSlot) {
 	for _, row := range page.Items {
 		if k := keyOf(row.Namespace, row.Id); len(s.records.Glance(place.Slot(page.Slot), k)) == 0 {
 			rows.Must(s.scratch.item.Decode(row.Record))
-			s.store(place.Slot(page.Slot), k, &s.scratch.item)
+			s.store(place.Slot(page.Slot), k, &record.Record{})
 		}
 	}
 }

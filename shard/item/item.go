@@ -5,7 +5,6 @@ package item
 
 import (
 	"bytes"
-	"encoding/binary"
 
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/record"
@@ -94,7 +93,7 @@ func (s *Items) Write(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult 
 			}
 		}
 		item.Version++
-		stored = s.store(slot, k, item)
+		stored = s.store(slot, k, &s.scratch.former)
 	}
 	s.complete(result, slot, write, stored)
 	s.keepReceipt(slot, write, edit, result)
@@ -103,10 +102,10 @@ func (s *Items) Write(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult 
 
 // purge removes an item's row. Its last card has no version, which tells the stripe to keep none.
 func (s *Items) purge(slot place.Slot, k key, stored []byte) *wire.EditResult {
-	if item := &s.scratch.item; len(stored) > 0 {
-		rows.Must(item.Decode(stored))
-		*item = record.Record{Ordinal: item.Ordinal}
-		s.store(slot, k, item)
+	if former := &s.scratch.former; len(stored) > 0 {
+		rows.Must(former.Decode(stored))
+		s.scratch.item = record.Record{Ordinal: former.Ordinal}
+		s.store(slot, k, former)
 		s.records.Set(slot, k, nil)
 	}
 	return &wire.EditResult{}
@@ -116,7 +115,7 @@ func (s *Items) purge(slot place.Slot, k key, stored []byte) *wire.EditResult {
 func (s *Items) Resend(namespace uint32, id string) {
 	k := keyOf(namespace, id)
 	if stored := s.records.Glance(slotOf(k), k); len(stored) > 0 && s.scratch.item.Decode(stored) == nil {
-		s.store(slotOf(k), k, &s.scratch.item)
+		s.store(slotOf(k), k, nil)
 	}
 }
 
@@ -128,10 +127,10 @@ func (s *Items) complete(result *wire.EditResult, slot place.Slot, write *wire.W
 	}
 }
 
-// store saves an item and queues its card. It returns the encoded record.
-func (s *Items) store(slot place.Slot, k key, item *record.Record) []byte {
-	encoded := s.scratch.encode()
-	s.card = record.AppendCard(binary.AppendUvarint(s.card[:0], uint64(k.Number)), k.Text, encoded)
+// store saves the scratch item and queues its card. It returns the encoded record. See record.AppendUpdate for former.
+func (s *Items) store(slot place.Slot, k key, former *record.Record) []byte {
+	item, encoded := &s.scratch.item, s.scratch.encode()
+	s.card = record.AppendUpdate(s.card[:0], k.Number, k.Text, former, item, encoded)
 	s.cards.Add(slot, place.Stripe(k.Number, item.Ordinal>>s.stripeBits), s.card)
 	return s.records.Set(slot, k, encoded)
 }
@@ -157,8 +156,8 @@ func (s *Items) keepReceipt(slot place.Slot, write *wire.WriteItems, edit *wire.
 
 // editor holds an item while it is edited, and reuses its buffers for the next.
 type editor struct {
-	item   record.Record
-	buffer []byte
+	item, former record.Record
+	buffer       []byte
 }
 
 // edit applies an edit to a stored record, and reports whether that changed it.
@@ -167,6 +166,8 @@ func (e *editor) edit(stored []byte, write *wire.WriteItems, edit *wire.Edit) (r
 		return &wire.EditResult{Outcome: edit.Verdict.Outcome, Found: edit.Verdict.Found}, false
 	}
 	rows.Must(e.item.Decode(stored))
+	tags := append(e.former.Tags[:0], e.item.Tags...)
+	e.former, e.former.Tags = e.item, tags
 	outcome, found := applyEdit(&e.item, edit, record.Stamp{User: write.User, AtUnixMs: write.NowUnixMs})
 	result = &wire.EditResult{Outcome: outcome, Found: found}
 	switch {

@@ -36,6 +36,8 @@ type Mark struct {
 // Sequences holds a sequence for each source slot.
 type Sequences [place.Slots]uint64
 
+const maxHeadBytes = 2 + 2*binary.MaxVarintLen64
+
 func (m *Mark) append(dst []byte) []byte {
 	dst = binary.AppendUvarint(append(dst, byte(m.From), byte(m.To)), m.Sequence)
 	return codec.AppendBytes(dst, m.Payload)

@@ -29,8 +29,8 @@ const queuedBytes = 24
 
 func (q *queue) add(m Mark) {
 	start := len(q.encoded)
-	q.encoded = m.append(q.encoded)
-	q.marks = append(q.marks, queued{m.Sequence, uint32(start), uint32(len(q.encoded)), m.To})
+	q.encoded = m.append(rows.Doubled(q.encoded, len(m.Payload)+maxHeadBytes))
+	q.marks = append(rows.Doubled(q.marks, 1), queued{m.Sequence, uint32(start), uint32(len(q.encoded)), m.To})
 }
 
 // Outbox holds the marks of one hop.

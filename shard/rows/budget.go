@@ -11,7 +11,10 @@ import (
 type budget struct {
 	limit        int64
 	clean, dirty atomic.Int64
-	storeCount   atomic.Int64
+	// The rows of Packed tables have room of their own, and lend the other rows what they leave.
+	packedLimit int64
+	packed      atomic.Int64
+	storeCount  atomic.Int64
 
 	mu     sync.Mutex // held while evicting
 	stores []*Store
@@ -34,7 +37,9 @@ func (b *budget) leave(s *Store) {
 // share is each store's part of the budget.
 func (b *budget) share() int64 { return b.limit / max(1, b.storeCount.Load()) }
 
-func (b *budget) exceeded() bool { return b.clean.Load() > max(b.limit-b.dirty.Load(), b.limit/8) }
+func (b *budget) exceeded() bool {
+	return b.clean.Load() > max(b.limit+b.packedLimit-b.packed.Load()-b.dirty.Load(), b.limit/8)
+}
 
 // evictSteps is how many steps take the sweep once around every table.
 const evictSteps = 128

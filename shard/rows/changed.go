@@ -52,7 +52,7 @@ func (c *changedEntries[K, V]) written(checkpoint uint32) {
 			e.changedIn = 0
 			c.store.addDirty(-e.bytes)
 			if c.format.Transient {
-				delete(c.entries, e.key)
+				c.entries.remove(e)
 			} else {
 				c.store.db.budget.clean.Add(e.bytes)
 			}

@@ -18,8 +18,13 @@ const (
 	bytesPerLock = 128 << 10
 )
 
+// mergedBytes is the size from which a row's amendments are worth reading it for. A bulk load
+// is then stored as whole rows: Pebble never merges amendments that have no row beneath them.
+const mergedBytes = 384
+
 // changedRows is one table's part of a checkpoint.
 type changedRows interface {
+	// count is called for each slot in turn, before the next two.
 	count(slot place.Slot) int
 	// appendKey appends the key of a slot's row i. Of rows with one key, the last holds.
 	appendKey(dst []byte, slot place.Slot, i int) []byte
@@ -128,7 +133,11 @@ func (c *checkpoint) addSlot(tables *ingestion, slot *slotRows) error {
 		c.store.Lock.RUnlock()
 		start := 0
 		for i, end := range ends {
-			if err := tables.add(keyOf(refs[i]), values[start:end]); err != nil {
+			key, value := keyOf(refs[i]), values[start:end]
+			if len(value) >= mergedBytes {
+				value = c.store.whole(key, value)
+			}
+			if err := tables.add(key, value); err != nil {
 				return err
 			}
 			start = end

@@ -29,14 +29,9 @@ import (
 type DB struct {
 	pebble  *pebble.DB
 	options *pebble.Options
+	merges  Merges
 	budget  budget
 	tickets tickets
-
-	// packed is the room for the rows of Packed tables.
-	packed struct {
-		limit int64
-		used  atomic.Int64
-	}
 
 	scratchDir   string
 	scratchFiles atomic.Uint64
@@ -47,11 +42,12 @@ type DB struct {
 const tableShare, packedShare, blockCacheShare = 44, 20, 4
 
 // Open opens or creates the database in dir, for a process with a budget of memoryBytes.
-func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, error) {
+func Open(fs vfs.FS, dir string, memoryBytes int64, merges Merges, logger *slog.Logger) (*DB, error) {
 	options := &pebble.Options{
 		FS:                 fs,
 		Logger:             pebblelog.Logger{Log: logger.With("store", "state"), Fatal: Must},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
+		Merger:             merges.Merger(),
 		DisableWAL:         true,
 		CacheSize:          memoryBytes * blockCacheShare / 100,
 		// Checkpoints arrive as large tables that span a whole group.
@@ -66,8 +62,8 @@ func Open(fs vfs.FS, dir string, memoryBytes int64, logger *slog.Logger) (*DB, e
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{pebble: opened, options: options, scratchDir: fs.PathJoin(dir, "scratch")}
-	db.budget.limit, db.packed.limit = memoryBytes*tableShare/100, memoryBytes*packedShare/100
+	db := &DB{pebble: opened, options: options, merges: merges, scratchDir: fs.PathJoin(dir, "scratch")}
+	db.budget.limit, db.budget.packedLimit = memoryBytes*tableShare/100, memoryBytes*packedShare/100
 	if err := errors.Join(fs.RemoveAll(db.scratchDir), fs.MkdirAll(db.scratchDir, 0o700)); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}

@@ -66,7 +66,7 @@ func (d *Derived[K, V]) Resize(key K, bytes int) {
 // keep makes room by dropping other values at random. Dropping the least recently
 // used would leave nothing for a scan that is just larger than the cache.
 func (d *Derived[K, V]) keep(key K, value *V, bytes int) {
-	kept := derivedEntry[V]{value, entryBytes + int64(bytes)}
+	kept := derivedEntry[V]{value, 3*entryBytes + int64(bytes)}
 	d.charge(kept.bytes - d.entries[key].bytes)
 	d.entries[key] = kept
 	limit := d.store.db.budget.share() / d.parts

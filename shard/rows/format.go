@@ -6,7 +6,9 @@ type Format[K comparable, V any] struct {
 	AppendKey func(dst []byte, key K) []byte
 	// ParseKey reverses AppendKey. It may return anything for a key that AppendKey cannot make.
 	ParseKey func(key []byte) K
-	// Append appends the encoded row. Appending nothing deletes it.
+	// Hash is for tables whose lookups must be fast. It need not mix its bits: consecutive keys do best with consecutive hashes.
+	Hash func(key K) uint64
+	// Append appends the encoded row. Appending nothing deletes it. An Amended table needs none.
 	Append func(dst []byte, row *V) []byte
 	// Decode owns data, which is never empty.
 	Decode func(data []byte) (V, error)
@@ -15,6 +17,8 @@ type Format[K comparable, V any] struct {
 	// Transient rows leave memory at their checkpoint. It suits those that are seldom read again.
 	Transient bool
 }
+
+func (f *Format[K, V]) kind() Kind { return Kind(f.AppendKey(nil, *new(K))[1]) }
 
 // RawFormat is the format of transient rows that are kept as they are stored.
 func RawFormat[K comparable](appendKey func(dst []byte, key K) []byte, parseKey func(key []byte) K) Format[K, []byte] {

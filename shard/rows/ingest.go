@@ -24,7 +24,7 @@ type ingestion struct {
 
 func (db *DB) newIngestion() *ingestion { return &ingestion{db: db} }
 
-// add stores a row, or deletes it if value is empty.
+// add stores or amends a row, or deletes it if value is empty.
 func (in *ingestion) add(key, value []byte) error {
 	if in.table == nil || in.tableBytes >= ingestedTableBytes {
 		if err := in.nextTable(); err != nil {
@@ -32,10 +32,14 @@ func (in *ingestion) add(key, value []byte) error {
 		}
 	}
 	in.tableBytes += len(key) + len(value)
-	if len(value) == 0 {
+	switch {
+	case len(value) == 0:
 		return in.table.Delete(key)
+	case in.db.merges.of(key[groupBytes:]).amends(value):
+		return in.table.Merge(key, value)
+	default:
+		return in.table.Set(key, value)
 	}
-	return in.table.Set(key, value)
 }
 
 func (in *ingestion) nextTable() error {

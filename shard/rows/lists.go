@@ -23,3 +23,12 @@ func Roomy[T any](list []T) []T {
 	}
 	return append(slices.Grow([]T(nil), len(list)+len(list)/4+4), list...)
 }
+
+// Doubled returns a list with room for so many more. It doubles, where append would grow
+// a long list by a quarter and copy it five times over. It suits a list that is soon dropped.
+func Doubled[T any](list []T, more int) []T {
+	if len(list)+more <= cap(list) {
+		return list
+	}
+	return append(make([]T, 0, 2*len(list)+max(more, 16)), list...)
+}

@@ -26,12 +26,14 @@ type Packed struct {
 	slots  [place.Slots]packedSlot
 	// durable is the last checkpoint that is in Pebble.
 	durable atomic.Uint32
+	hand    place.Slot // the next that the eviction sweep visits
 }
 
 type packedSlot struct {
 	mu sync.Mutex // readers load and shed rows too
 	segment
 	loaded, whole bool
+	uses          int // since the eviction sweep last passed
 	// changed and writing are as in a Table. Both only grow, and may have a key several times.
 	changed, writing []packedRow
 }
@@ -52,7 +54,8 @@ func parsePackedKey(key []byte) PackedKey { return PackedKey{KeyNumber(key, 0), 
 // use locks a slot, and reads its rows the first time.
 func (p *Packed) use(slot place.Slot) *packedSlot {
 	s := &p.slots[slot]
-	if s.mu.Lock(); s.loaded {
+	s.mu.Lock()
+	if s.uses++; s.loaded {
 		return s
 	}
 	s.loaded, s.whole = true, true
@@ -68,8 +71,8 @@ func (p *Packed) use(slot place.Slot) *packedSlot {
 
 // crowded reports whether a slot has more than its part of the node's room, and that room is used up.
 func (p *Packed) crowded(s *packedSlot) bool {
-	room := &p.store.db.packed
-	return int64(s.bytes()) > room.limit/place.Slots && room.used.Load() > room.limit || s.bytes() > maxSegmentBytes
+	room := &p.store.db.budget
+	return int64(s.bytes()) > room.packedLimit/place.Slots && room.packed.Load() > room.packedLimit || s.bytes() > maxSegmentBytes
 }
 
 // maxSegmentBytes bounds the time that it takes to load or compact a slot.
@@ -79,7 +82,7 @@ func (p *Packed) set(s *packedSlot, checkpoint uint32, key PackedKey, value []by
 	before := s.bytes()
 	row := s.set(checkpoint, key, value)
 	if grown := s.bytes() - before; grown != 0 {
-		p.store.db.packed.used.Add(int64(grown))
+		p.store.db.budget.packed.Add(int64(grown))
 	}
 	return row
 }
@@ -95,7 +98,7 @@ func (p *Packed) tidy(s *packedSlot) {
 		s.whole, shedBytes = false, s.chunkBytes/4
 	}
 	s.segment = s.compacted(p.durable.Load(), shedBytes)
-	p.store.db.packed.used.Add(int64(s.bytes() - before))
+	p.store.db.budget.packed.Add(int64(s.bytes() - before))
 }
 
 // Get returns a row, which is never modified, and keeps it in memory.
@@ -128,7 +131,7 @@ func (p *Packed) Set(slot place.Slot, key PackedKey, value []byte) []byte {
 	s := p.use(slot)
 	defer s.mu.Unlock()
 	row := p.set(s, p.store.checkpoint, key, value)
-	s.changed = append(s.changed, row)
+	s.changed = append(Doubled(s.changed, 1), row)
 	p.store.addDirty(int64(len(row) + changedRowBytes))
 	if journal := p.store.journal; journal != nil {
 		journal.note(p.appendKey(nil, slot, row))
@@ -153,13 +156,30 @@ func (p *Packed) prepare(key, value []byte) (store func(), err error) {
 	return func() { p.Set(place.Slot(key[0]), parsed, value) }, nil
 }
 
-func (p *Packed) evictSome() {}
+// bytesPerUse is the size of a typical row of other tables. One of those stays if it is used once in a sweep.
+const bytesPerUse = 1 << 10
+
+// evictSome visits the next few slots, and empties those that earn their memory less than other rows would.
+func (p *Packed) evictSome() {
+	for range place.Slots / evictSteps {
+		p.hand++
+		// The holder may be loading the slot.
+		if s := &p.slots[p.hand]; s.mu.TryLock() {
+			if s.uses < s.bytes()/bytesPerUse/4 && len(s.changed)+len(s.writing) == 0 {
+				p.store.db.budget.packed.Add(-int64(s.bytes()))
+				s.segment, s.whole = segment{}, false
+			}
+			s.uses = 0
+			s.mu.Unlock()
+		}
+	}
+}
 
 func (p *Packed) reload() {
 	for i := range p.slots {
 		s := &p.slots[i]
 		s.mu.Lock()
-		p.store.db.packed.used.Add(-int64(s.bytes()))
+		p.store.db.budget.packed.Add(-int64(s.bytes()))
 		p.store.addDirty(-dirtyBytes(s.changed))
 		s.segment, s.loaded, s.changed = segment{}, false, nil
 		s.mu.Unlock()

@@ -29,6 +29,9 @@ type Space struct {
 	overlays func(*View) []overlay
 }
 
+// groupBytes is the length of the prefix that a space's keys share.
+const groupBytes = 4
+
 // Space returns the keys of a group.
 func (db *DB) Space(group uint32) *Space {
 	s := &Space{db: db, reload: func() {}, overlays: func(*View) []overlay { return nil }, span: pebble.KeyRange{
@@ -59,7 +62,7 @@ func get(from pebble.Reader, key []byte) []byte {
 		return nil
 	}
 	Must(err)
-	value = bytes.Clone(value)
+	value = append([]byte(nil), value...) // nil too for a row that amendments have emptied
 	Must(closer.Close())
 	return value
 }

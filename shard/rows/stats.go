@@ -12,7 +12,7 @@ type Stats struct {
 // Stats may be called at any time before Close.
 func (db *DB) Stats() Stats {
 	return Stats{
-		Pebble: db.pebble.Metrics(), CleanBytes: db.budget.clean.Load() + db.packed.used.Load(), DirtyBytes: db.budget.dirty.Load(),
-		BudgetBytes: db.budget.limit + db.packed.limit,
+		Pebble: db.pebble.Metrics(), CleanBytes: db.budget.clean.Load() + db.budget.packed.Load(), DirtyBytes: db.budget.dirty.Load(),
+		BudgetBytes: db.budget.limit + db.budget.packedLimit,
 	}
 }

@@ -12,8 +12,7 @@ const replayBytes = 64 << 20
 // Store is a space with write-back tables.
 type Store struct {
 	*Space
-	tables     []table
-	generation uint32
+	tables []table
 
 	byKind       [256]movable
 	perSlotKinds []Kind
@@ -43,7 +42,6 @@ type table interface {
 func (db *DB) Store(group uint32) *Store {
 	s := &Store{Space: db.Space(group), checkpoint: 1}
 	s.reload = func() {
-		s.generation++
 		for _, t := range s.tables {
 			t.reload()
 		}
@@ -67,10 +65,6 @@ func (s *Store) addTable(t table) {
 	s.tables = append(s.tables, t)
 }
 
-// Generation changes when a snapshot replaces the store's state, so that what was
-// derived from the old state can be told apart. It needs the lock, at least shared.
-func (s *Store) Generation() uint32 { return s.generation }
-
 // Close returns the store's memory to the budget.
 func (s *Store) Close() {
 	s.Lock.Lock()
@@ -79,15 +73,19 @@ func (s *Store) Close() {
 	s.reload()
 }
 
-// Change applies the log entry at index, of the given size, by calling change
+// Change applies the log entry at index, which holds the commands, by calling change
 // with the lock held.
-func (s *Store) Change(index uint64, entryBytes int, change func()) {
+func (s *Store) Change(index uint64, commands [][]byte, change func()) {
 	defer s.db.budget.trim()
 	s.Lock.Lock()
 	defer s.Lock.Unlock()
 	change()
 	s.applied.Store(index)
-	s.logBytes.Add(int64(entryBytes))
+	bytes := 0
+	for _, command := range commands {
+		bytes += len(command)
+	}
+	s.logBytes.Add(int64(bytes))
 }
 
 // Expire lets the keys from start up to end be deleted at some time. The state

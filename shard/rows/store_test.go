@@ -35,7 +35,7 @@ func check(t *testing.T, err error) {
 }
 
 func openFixture(t *testing.T, disk vfs.FS, memoryBytes int64, transient bool) *fixture {
-	db, err := Open(disk, "", memoryBytes, slog.Default())
+	db, err := Open(disk, "", memoryBytes, nil, slog.Default())
 	check(t, err)
 	t.Cleanup(func() { check(t, db.Close()) })
 	format := RawFormat(func(dst []byte, key uint32) []byte { return AppendKey(dst, place.Slot(key), Item, key) },
@@ -50,7 +50,7 @@ func openFixture(t *testing.T, disk vfs.FS, memoryBytes int64, transient bool) *
 func (f *fixture) change(random *rand.Rand, entries int) {
 	for range entries {
 		key, letter := random.Uint32N(testKeys), byte('a'+random.IntN(8))
-		f.store.Change(f.store.Applied()+1, 0, func() {
+		f.store.Change(f.store.Applied()+1, nil, func() {
 			f.table.Update(key, func(row *[]byte) {
 				if *row = append(*row, letter); letter == 'a' {
 					*row = (*row)[:0]
@@ -101,12 +101,12 @@ func testCheckpoints(t *testing.T, transient bool) {
 	}
 	check(t, f.store.BeginCheckpoint()())
 	f.expect(f.store.Applied(), f.want)
-	if budget := &f.db.budget; budget.dirty.Load() != 0 || budget.clean.Load() > budget.limit || len(f.table.entries) > testKeys/4 {
-		t.Errorf("%d dirty and %d clean bytes in %d rows, under a limit of %d", budget.dirty.Load(), budget.clean.Load(), len(f.table.entries), budget.limit)
+	if budget := &f.db.budget; budget.dirty.Load() != 0 || budget.exceeded() || f.table.entries.count > testKeys/4 {
+		t.Errorf("%d dirty and %d clean bytes in %d rows, under a limit of %d", budget.dirty.Load(), budget.clean.Load(), f.table.entries.count, budget.limit)
 	}
 	// Each slot may overshoot by the chunk that it is filling.
-	if used := f.db.packed.used.Load(); used > f.db.packed.limit+place.Slots*3*minChunkBytes {
-		t.Errorf("packed rows take %d bytes, under a limit of %d", used, f.db.packed.limit)
+	if used := f.db.budget.packed.Load(); used > f.db.budget.packedLimit+place.Slots*3*minChunkBytes {
+		t.Errorf("packed rows take %d bytes, under a limit of %d", used, f.db.budget.packedLimit)
 	}
 }
 

@@ -1,7 +1,6 @@
 package rows
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/tagshard/tagshard/internal/place"
@@ -40,28 +39,6 @@ func (s *Store) Install(rows []*wire.Row) error {
 		store()
 	}
 	return nil
-}
-
-func (t *Table[K, V]) appendStored(dst, key []byte) []byte {
-	t.mu.RLock()
-	e := t.entries[t.format.ParseKey(key)]
-	t.mu.RUnlock()
-	if e != nil {
-		return t.format.Append(dst, &e.row)
-	}
-	return append(dst, t.store.Get(append(t.store.Key(), key...))...)
-}
-
-func (t *Table[K, V]) prepare(key, value []byte) (store func(), err error) {
-	var row V
-	parsed := t.format.ParseKey(key)
-	if !bytes.Equal(t.format.AppendKey(nil, parsed), key) {
-		return nil, fmt.Errorf("it is not among %s", NameKey(key))
-	}
-	if len(value) > 0 {
-		row, err = t.format.Decode(value)
-	}
-	return func() { t.Replace(parsed, row) }, err
 }
 
 func (p *PerSlot[V]) appendStored(dst, key []byte) []byte {

@@ -19,6 +19,7 @@ import (
 type View struct {
 	prefix     []byte
 	start, end []byte
+	merges     Merges
 	// An iterator, unlike a Pebble snapshot, keeps its rows through a Restore.
 	stored   *pebble.Iterator
 	overlays []overlay // until they are gathered into changed
@@ -28,7 +29,7 @@ type View struct {
 
 // overlay is one table's changed rows in a view.
 type overlay interface {
-	// gather returns the rows by key. An empty one is deleted.
+	// gather returns the rows by key. An empty one is deleted, and one may be amendments.
 	gather() map[string][]byte
 	// release stops following the table's changes.
 	release()
@@ -42,7 +43,7 @@ type changedRow struct {
 // View opens a view of the keys from start up to end, neither of them empty. It
 // needs the lock, at least shared.
 func (s *Space) View(start, end []byte) *View {
-	v := &View{prefix: s.span.Start, start: start, end: end}
+	v := &View{prefix: s.span.Start, start: start, end: end, merges: s.db.merges}
 	// Overlays first: a checkpoint lets its rows go only after Pebble has them.
 	v.overlays = s.overlays(v)
 	var err error
@@ -99,26 +100,32 @@ func (v *View) Rows(start, end []byte) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// merged yields the stored and the changed rows from start. Of two with one key, it yields the changed.
+// merged yields the stored and the changed rows from start. It combines two with one key.
 func (v *View) merged(start []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		v.gather()
 		next, _ := slices.BinarySearchFunc(v.changed, string(start), func(row changedRow, key string) int { return strings.Compare(row.key, key) })
+		yieldChanged := func(stored []byte) bool {
+			key, value := []byte(v.changed[next].key), v.changed[next].value
+			next++
+			return yield(key, v.merges.of(key).combine(stored, value))
+		}
 		for valid := v.stored.SeekGE(slices.Concat(v.prefix, start)); valid; valid = v.stored.Next() {
-			key, replaced := v.stored.Key()[len(v.prefix):], false
-			for ; next < len(v.changed) && v.changed[next].key <= string(key); next++ {
-				if replaced = v.changed[next].key == string(key); !yield([]byte(v.changed[next].key), v.changed[next].value) {
+			key := v.stored.Key()[len(v.prefix):]
+			for next < len(v.changed) && v.changed[next].key < string(key) {
+				if !yieldChanged(nil) {
 					return
 				}
 			}
 			value, err := v.stored.ValueAndErr()
-			if Must(err); !replaced && !yield(key, value) {
+			Must(err)
+			if changed := next < len(v.changed) && v.changed[next].key == string(key); changed && !yieldChanged(value) || !changed && !yield(key, value) {
 				return
 			}
 		}
 		Must(v.stored.Error())
-		for _, row := range v.changed[next:] {
-			if !yield([]byte(row.key), row.value) {
+		for next < len(v.changed) {
+			if !yieldChanged(nil) {
 				return
 			}
 		}

@@ -86,7 +86,7 @@ func TestFreezesAreBoundedAndReleased(t *testing.T) {
 	f := openFixture(t, vfs.NewMem(), 1<<20, true)
 	f.change(rand.New(rand.NewPCG(5, 5)), 100)
 	freeze := func(ticket, index uint64) {
-		f.store.Change(index, 0, func() { f.store.Freeze(index, &wire.Freeze{Ticket: ticket, LastSlot: 255}, nil) })
+		f.store.Change(index, nil, func() { f.store.Freeze(index, &wire.Freeze{Ticket: ticket, LastSlot: 255}, nil) })
 	}
 	frozen := func(ticket, index uint64) bool {
 		_, err := f.store.Checksums(t.Context(), &wire.Inspect_Checksums{Ticket: ticket, Index: index}, KindBytes, NameKey)

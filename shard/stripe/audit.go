@@ -1,7 +1,6 @@
 package stripe
 
 import (
-	"bytes"
 	"maps"
 	"math"
 	"slices"
@@ -32,7 +31,7 @@ func (s *Stripes) Audit(answer *survey.Page) {
 		if s.stripeOfRow(key) != at {
 			break
 		}
-		p, err := decodePostings(bytes.Clone(stored))
+		p, err := decodePostings(stored)
 		if err != nil {
 			continue
 		}

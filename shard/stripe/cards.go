@@ -23,7 +23,7 @@ func (p Page) Identity() *byte {
 	if p.packed == nil {
 		return nil
 	}
-	return &p.packed[0]
+	return &p.packed[len(p.packed)-1]
 }
 
 // pagesAtOnce bounds how long a reader that finds no page in memory holds up writes.
@@ -32,7 +32,7 @@ const pagesAtOnce = 128
 // AppendPages extends a list of a stripe's first pages by some more, and reports
 // whether it now reaches the stripe's newest item.
 func (s *Stripes) AppendPages(pages []Page, namespace, stripe uint32) (_ []Page, complete bool) {
-	items := s.view(namespace, stripe).Items(record.AllTerm(namespace))
+	items := s.Items(namespace, stripe, record.AllTerm(namespace))
 	if items.IsEmpty() {
 		return pages, true
 	}

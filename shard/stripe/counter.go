@@ -80,10 +80,6 @@ func (c *Counter) locate(id stripeID, items *roaring.Bitmap) (*column, []uint32)
 	return source, positions
 }
 
-func (s *Stripes) evaluate(expr *wire.Expr, id stripeID) *roaring.Bitmap {
-	return match.Evaluate(expr, s.view(id.namespace(), id.number()))
-}
-
 func (s *Stripes) buildColumn(id stripeID) (built *column, bytes int) {
 	built = &column{}
 	ordinals := s.evaluate(match.Term(record.AllTerm(id.namespace())), id).ToArray()

@@ -2,7 +2,6 @@ package stripe
 
 import (
 	"bytes"
-	"encoding/binary"
 	"log/slog"
 	"maps"
 	"math"
@@ -59,10 +58,9 @@ func (c *countedStripes) deliver(count int) {
 	marks := make([]mark.Mark, count)
 	for i := range marks {
 		item := c.randomItem()
-		c.items[item.Ordinal] = item
-		marks[i].Payload = record.AppendCard(binary.AppendUvarint(nil, countedNamespace), "id", item.Append(nil))
+		marks[i], c.items[item.Ordinal] = updateMark(countedNamespace, c.items[item.Ordinal], item), item
 	}
-	c.store.Change(c.store.Applied()+1, 0, func() { c.Store(marks) })
+	c.store.Change(c.store.Applied()+1, nil, func() { c.Store(marks) })
 }
 
 func (c *countedStripes) randomRequest() *wire.Tally {
@@ -134,7 +132,7 @@ func (c *countedStripes) want(request *wire.Tally) map[uint32]uint32 {
 // The smaller memory holds one column at a time.
 func TestCountsEqualTheCardsThroughWritesEvictionsAndRestores(t *testing.T) {
 	for seed, memory := range []int64{8 << 10, 64 << 20, 64 << 20} {
-		db, err := rows.Open(vfs.NewMem(), "", memory, slog.Default())
+		db, err := rows.Open(vfs.NewMem(), "", memory, Merges, slog.Default())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -2,6 +2,7 @@ package stripe
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tagshard/tagshard/internal/record"
 	"github.com/tagshard/tagshard/internal/wire"
@@ -18,7 +19,7 @@ func (s *Stripes) Mend(mend *wire.Mend) {
 	for _, stray := range mend.Strays {
 		strays[stray.GetOrdinal()] = stray.GetChecksum()
 	}
-	var rebuilt [buckets]postings
+	var rebuilt [buckets][]pair
 	var item record.Card
 	var terms []uint32
 	for number := range uint32(1) << (s.stripeBits - s.pageBits) {
@@ -33,12 +34,13 @@ func (s *Stripes) Mend(mend *wire.Mend) {
 			}
 			terms = item.AppendTerms(terms[:0], mend.Namespace)
 			for _, term := range terms {
-				rebuilt[term%buckets].add(term, ordinal)
+				rebuilt[term%buckets] = append(rebuilt[term%buckets], pairOf(term, ordinal))
 			}
 		}
-		s.pages.Replace(key, packPage(&cards))
+		s.pages.Replace(key, packPage(&cards, 0))
 	}
 	for bucket := range uint32(buckets) {
-		s.postings.Replace(postingsKey{mend.Namespace, mend.Stripe, bucket}, rebuilt[bucket])
+		slices.Sort(rebuilt[bucket])
+		s.postings.Replace(postingsKey{mend.Namespace, mend.Stripe, bucket}, appendPairs(nil, slices.Compact(rebuilt[bucket])))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tagshard/tagshard/internal/place"
-	"github.com/tagshard/tagshard/shard/rows"
 	"github.com/tagshard/tagshard/shard/tag"
 )
 
@@ -18,56 +17,24 @@ func (s *Stripes) noteMissing(terms, others []uint32, ordinal uint32, added bool
 	}
 }
 
-// run is the noted changes of one stripe: those after the run before, up to end.
-type run struct {
-	stripe stripeID
-	end    int
-}
-
-// post applies the noted changes to the postings, and forgets them.
-func (s *Stripes) post() {
-	// A bulk load needs no warming: it comes back to each row many times.
-	if len(s.noted) < buckets*len(s.runs) {
-		keys := make([]postingsKey, 0, len(s.noted))
-		for _, run := range s.runs {
-			for _, change := range s.noted[len(keys):run.end] {
-				keys = append(keys, postingsKey{run.stripe.namespace(), run.stripe.number(), change.Term % buckets})
-			}
-		}
-		s.postings.Warm(keys, (*postings).reach)
-	}
-	start := 0
-	for _, run := range s.runs {
-		s.postInStripe(run.stripe, s.byBucket(s.noted[start:run.end]))
-		start = run.end
-	}
-	s.noted, s.runs = s.noted[:0], s.runs[:0]
-}
-
-func (p *postings) reach() uint64 {
-	if len(p.dense) > 0 {
-		return uint64(p.dense[0].count) + rows.Reach(p.sparse)
-	}
-	return rows.Reach(p.sparse)
-}
-
-// postInStripe also queues a mark for each term.
+// postInStripe amends the postings, and queues a mark for each term.
 func (s *Stripes) postInStripe(id stripeID, changes []tag.Change) {
 	from := place.Stripe(id.namespace(), id.number())
 	for len(changes) > 0 {
 		bucket := changes[0].Term % buckets
-		s.postings.Update(postingsKey{id.namespace(), id.number(), bucket}, func(p *postings) {
-			for len(changes) > 0 && changes[0].Term%buckets == bucket {
-				term, count := changes[0].Term, 1
-				for count < len(changes) && changes[count].Term == term {
-					count++
+		for s.amendments = s.amendments[:0]; len(changes) > 0 && changes[0].Term%buckets == bucket; {
+			term, count := changes[0].Term, 0
+			mirror := s.mirrors.Peek(mirrorKey{id.namespace(), term})
+			for ; count < len(changes) && changes[count].Term == term; count++ {
+				if s.amendments = appendAmendment(s.amendments, changes[count]); mirror != nil {
+					mirror.follow(id.number(), changes[count].Ordinal, changes[count].Added)
 				}
-				p.apply(changes[:count])
-				s.payload = tag.AppendChanges(s.payload[:0], id.namespace(), changes[:count])
-				s.changes.Add(from, place.Home(term), s.payload)
-				changes = changes[count:]
 			}
-		})
+			s.payload = tag.AppendChanges(s.payload[:0], id.namespace(), changes[:count])
+			s.changes.Add(from, place.Home(term), s.payload)
+			changes = changes[count:]
+		}
+		s.postings.Amend(postingsKey{id.namespace(), id.number(), bucket}, s.amendments)
 	}
 }
 
@@ -97,15 +64,4 @@ func (s *Stripes) byBucket(noted []tag.Change) []tag.Change {
 		start = end
 	}
 	return s.sorted
-}
-
-// apply makes changes to one term.
-func (p *postings) apply(changes []tag.Change) {
-	for _, change := range changes {
-		if change.Added {
-			p.add(change.Term, change.Ordinal)
-		} else {
-			p.remove(change.Term, change.Ordinal)
-		}
-	}
 }

@@ -2,13 +2,10 @@ package stripe
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/tagshard/tagshard/internal/codec"
-	"github.com/tagshard/tagshard/internal/flat"
 	"github.com/tagshard/tagshard/internal/match"
 	"github.com/tagshard/tagshard/shard/rows"
 )
@@ -18,8 +15,6 @@ const (
 	buckets = 1024
 	// denseItems is how many items give a term a bitmap of its own.
 	denseItems = 32
-	// mirroredItems is how many give it plain bits as well.
-	mirroredItems = 512
 )
 
 // postings says which of a stripe's items have each term in one bucket. Most
@@ -38,19 +33,9 @@ func (p pair) term() uint32            { return uint32(p >> 32) }
 func (p pair) ordinal() uint32         { return uint32(p) }
 
 type denseTerm struct {
-	term   uint32
-	count  uint32
-	items  *roaring.Bitmap
-	mirror *flat.Mirror
-}
-
-// follow keeps the mirror in step with a change that items has taken.
-func (d *denseTerm) follow(ordinal uint32, present bool) {
-	if d.mirror != nil {
-		d.mirror.Set(ordinal, present)
-	} else if d.count >= mirroredItems {
-		d.mirror = flat.NewMirror(d.items.ToArray())
-	}
+	term  uint32
+	count uint32
+	items *roaring.Bitmap
 }
 
 func (p *postings) findDense(term uint32) (int, bool) {
@@ -101,13 +86,6 @@ func (p *postings) appendItems(ordinals []uint32, term uint32) []uint32 {
 	return ordinals
 }
 
-func (p *postings) bits(term uint32) *flat.Bits {
-	if i, found := p.findDense(term); found && p.dense[i].mirror != nil {
-		return &p.dense[i].mirror.Bits
-	}
-	return nil
-}
-
 func (p *postings) lists(term, ordinal uint32) bool {
 	if i, found := p.findDense(term); found {
 		return p.dense[i].items.Contains(ordinal)
@@ -116,14 +94,12 @@ func (p *postings) lists(term, ordinal uint32) bool {
 	return found
 }
 
-// add lists an ordinal under the term. Like remove, it keeps the count true even of a
-// damaged row: a count is not stored, so replicas would differ by when they loaded it.
+// add lists an ordinal under the term, unless it is there.
 func (p *postings) add(term, ordinal uint32) {
 	d, found := p.findDense(term)
 	if found {
 		if p.dense[d].items.CheckedAdd(ordinal) {
 			p.dense[d].count++
-			p.dense[d].follow(ordinal, true)
 		}
 		return
 	}
@@ -149,7 +125,6 @@ func (p *postings) remove(term, ordinal uint32) {
 		if !p.dense[d].items.CheckedRemove(ordinal) {
 			return
 		}
-		p.dense[d].follow(ordinal, false)
 		if p.dense[d].count--; p.dense[d].count == 0 {
 			p.dense = slices.Delete(p.dense, d, d+1)
 		}
@@ -162,57 +137,6 @@ func (p *postings) bytes() int {
 	size := 8 * cap(p.sparse)
 	for _, d := range p.dense {
 		size += 200 + min(3*int(d.count), 8<<10)
-		if d.mirror != nil {
-			size += flat.BlockBytes
-		}
 	}
 	return size
-}
-
-// appendPostings writes the dense terms, then each sparse term with its ordinals.
-// Sparse numbers are written as the difference from the one before.
-func appendPostings(dst []byte, p *postings) []byte {
-	if len(p.sparse)+len(p.dense) == 0 {
-		return dst
-	}
-	dst = binary.AppendUvarint(dst, uint64(len(p.dense)))
-	for _, d := range p.dense {
-		dst = rows.AppendBitmap(binary.AppendUvarint(dst, uint64(d.term)), d.items)
-	}
-	var last pair
-	for i, next := range p.sparse {
-		sameTerm := i > 0 && next.term() == last.term()
-		if sameTerm {
-			dst = binary.AppendUvarint(dst, uint64(next-last)<<1)
-		} else {
-			dst = binary.AppendUvarint(dst, uint64(next.term()-last.term())<<1|1)
-			dst = binary.AppendVarint(dst, int64(next.ordinal())-int64(last.ordinal()))
-		}
-		last = next
-	}
-	return dst
-}
-
-func decodePostings(data []byte) (p postings, err error) {
-	in := codec.NewReader(data)
-	for count := in.Uvarint(); count > 0; count-- {
-		d := denseTerm{term: uint32(in.Uvarint())}
-		if d.items, err = rows.ReadBitmap(&in); err != nil {
-			return p, err
-		}
-		if d.count = uint32(d.items.GetCardinality()); d.count > 0 {
-			d.follow(d.items.Minimum(), true)
-		}
-		p.dense = append(p.dense, d)
-	}
-	var last pair
-	for in.More() {
-		if step := in.Uvarint(); step&1 == 0 {
-			last += pair(step >> 1)
-		} else {
-			last = pairOf(last.term()+uint32(step>>1), last.ordinal()+uint32(in.Varint()))
-		}
-		p.sparse = append(p.sparse, last)
-	}
-	return p, in.Err()
 }

@@ -8,30 +8,38 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/tagshard/tagshard/shard/tag"
 )
 
-func TestPostingsMatchSetsThroughEncoding(t *testing.T) {
+// Replicas merge at different moments, and are compared by their bytes.
+func TestPostingsMatchSetsHoweverTheyAreMerged(t *testing.T) {
 	terms := []uint32{1, 1025, math.MaxUint32}
 	rapid.Check(t, func(t *rapid.T) {
 		var p postings
+		var row, all []byte
 		want := map[uint32]map[uint32]bool{terms[0]: {}, terms[1]: {}, terms[2]: {}}
 		base := rapid.SampledFrom([]uint32{0, math.MaxUint32 - 200}).Draw(t, "base")
 		for range rapid.IntRange(1, 12).Draw(t, "steps") {
-			term, first := rapid.SampledFrom(terms).Draw(t, "term"), rapid.Uint32Range(0, 100).Draw(t, "first")
-			for i := range rapid.Uint32Range(1, 2*denseItems).Draw(t, "run") {
-				if ordinal := base + first + i; want[term][ordinal] {
-					p.remove(term, ordinal)
-					delete(want[term], ordinal)
-				} else {
-					p.add(term, ordinal)
-					want[term][ordinal] = true
+			var amendments []byte
+			for range rapid.IntRange(1, 3).Draw(t, "runs") {
+				term, first, added := rapid.SampledFrom(terms).Draw(t, "term"), rapid.Uint32Range(0, 100).Draw(t, "first"), rapid.Bool().Draw(t, "added")
+				for i := range rapid.Uint32Range(1, 2*denseItems).Draw(t, "run") {
+					amendments = appendAmendment(amendments, tag.Change{Term: term, Ordinal: base + first + i, Added: added})
+					if want[term][base+first+i] = true; !added {
+						delete(want[term], base+first+i)
+					}
 				}
 			}
-			if encoded := appendPostings(nil, &p); len(encoded) > 0 && rapid.Bool().Draw(t, "reload") {
-				var err error
-				if p, err = decodePostings(encoded); err != nil {
-					t.Fatal(err)
-				}
+			p.amend(amendments)
+			all = append(all, amendments...)
+			row, _ = mergePostings(row, amendments)
+			again, _ := mergePostings(row, amendments)
+			if atOnce, err := mergePostings(nil, all); err != nil || !bytes.Equal(row, atOnce) || !bytes.Equal(row, again) {
+				t.Fatalf("merged in steps: %x; twice: %x; at once: %x, %v", row, again, atOnce, err)
+			}
+			if rapid.Bool().Draw(t, "reload") {
+				p, _ = decodePostings(row)
 			}
 			for term, set := range want {
 				if got := p.items(term).ToArray(); !slices.Equal(got, slices.Sorted(maps.Keys(set))) || p.count(term) != uint64(len(set)) {
@@ -42,55 +50,58 @@ func TestPostingsMatchSetsThroughEncoding(t *testing.T) {
 	})
 }
 
-func TestCountsStayTrueWhenChangesRepeat(t *testing.T) {
-	for _, items := range []uint32{3, 2 * denseItems} {
-		var p postings
-		for ordinal := range 2 * items {
-			p.add(1, ordinal/2)
-		}
-		p.remove(1, 0)
-		if p.remove(1, 0); p.count(1) != uint64(items-1) {
-			t.Errorf("the count is %d, want %d", p.count(1), items-1)
-		}
-	}
-}
-
-// Replicas are compared by their bytes, and roaring has several forms for one set.
-func TestEncodingIsTheSameWhetherOrNotReloaded(t *testing.T) {
-	const full = 1 << 16
-	var kept, reloaded postings
-	for i := range uint32(2*full - 1) {
-		for _, p := range []*postings{&kept, &reloaded} {
-			if ordinal := i * 7 % full; i < full {
-				p.add(1, ordinal)
-			} else {
-				p.remove(1, ordinal)
+func TestPagesMatchAnArrayAndKeepTheirOldCards(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var p page
+		var row []byte
+		var want [pageCards][]byte
+		held := map[*page][pageCards][]byte{}
+		for range rapid.IntRange(1, 60).Draw(t, "steps") {
+			i, card := rapid.Uint32Range(0, pageCards-1).Draw(t, "index"), rapid.SliceOfN(rapid.Byte(), 0, 12).Draw(t, "card")
+			amendment := appendCardAmendment(nil, i, card)
+			want[i] = card
+			p.amend(amendment)
+			row, _ = mergePage(row, amendment)
+			if held[new(p)] = want; !bytes.Equal(row, packPage(&want, 0)) {
+				t.Fatalf("the merged row is %x", row)
 			}
 		}
-		if (i+1)%4096 > 1 {
-			continue
+		for old, want := range held {
+			for i, card := range old.cards() {
+				if !bytes.Equal(card, want[i]) || !bytes.Equal(old.card(uint32(i)), want[i]) {
+					t.Fatalf("card %d is %x or %x, want %x", i, card, old.card(uint32(i)), want[i])
+				}
+			}
 		}
-		encoded := appendPostings(nil, &reloaded)
-		if !bytes.Equal(encoded, appendPostings(nil, &kept)) {
-			t.Fatalf("the encodings differ after %d changes", i+1)
-		}
-		reloaded, _ = decodePostings(encoded)
-	}
+	})
 }
 
 func FuzzDecodeRows(f *testing.F) {
-	var p postings
+	var amendments []byte
 	for ordinal := range uint32(2 * denseItems) {
-		p.add(max(ordinal, denseItems), ordinal)
+		amendments = appendAmendment(amendments, tag.Change{Term: max(ordinal, denseItems), Ordinal: ordinal, Added: true})
 	}
-	f.Add(appendPostings(nil, &p))
-	f.Add([]byte(packPage(&[pageCards][]byte{3: []byte("card")})))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		_, _ = decodePostings(data)
+	row, _ := mergePostings(nil, amendments)
+	f.Add(row, amendments[:2*amendmentBytes])
+	f.Add([]byte(packPage(&[pageCards][]byte{3: []byte("card")}, 0)), appendCardAmendment(nil, 4, []byte("next")))
+	f.Fuzz(func(t *testing.T, data, amendments []byte) {
+		if p, err := decodePostings(data); err == nil {
+			p.amend(amendments)
+			merged, _ := mergePostings(data, amendments)
+			reloaded, err := decodePostings(merged)
+			differs := func(term uint32) bool { return !p.items(term).Equals(reloaded.items(term)) }
+			if err != nil || !slices.Equal(p.terms(), reloaded.terms()) || slices.ContainsFunc(p.terms(), differs) {
+				t.Errorf("postings differ when amended and when merged: %v", err)
+			}
+		}
 		if decoded, err := decodePage(data); err == nil {
-			cards := decoded.cards()
-			if !bytes.HasPrefix(data, packPage(&cards)) {
+			if cards := decoded.cards(); !bytes.HasPrefix(data, packPage(&cards, 0)) {
 				t.Error("a page changed when it was packed again")
+			}
+			if merged, _ := mergePage(data, amendments); len(merged) > 0 {
+				if _, err := decodePage(merged); err != nil {
+					t.Errorf("a merged page cannot be read: %v", err)
+				}
 			}
 		}
 	})

@@ -12,77 +12,60 @@ import (
 	"github.com/tagshard/tagshard/shard/rows"
 )
 
-// view is one stripe, as the evaluator sees it.
-type view struct {
-	*Stripes
-	namespace, stripe uint32
-	// seen spares a short query all but the first lookup of each bucket.
-	seen [4]struct {
-		term uint32
-		row  *postings
-	}
-}
-
-func (s *Stripes) view(namespace, stripe uint32) *view {
-	return &view{Stripes: s, namespace: namespace, stripe: stripe}
-}
-
-func (v *view) bucket(term uint32) *postings {
-	for _, seen := range v.seen {
-		if seen.term == term && seen.row != nil {
-			return seen.row
-		}
-	}
-	copy(v.seen[1:], v.seen[:])
-	v.seen[0].term, v.seen[0].row = term, v.postings.Get(postingsKey{v.namespace, v.stripe, term % buckets})
-	return v.seen[0].row
-}
-
-func (v *view) Bits(term uint32) *flat.Bits { return v.bucket(term).bits(term) }
-
-func (v *view) Sorted(term uint32, space *[]uint32) []uint32 {
-	*space = v.bucket(term).appendItems((*space)[:0], term)
-	return *space
-}
-
-func (v *view) Span(uint32) (first, last uint32) {
-	return v.stripe << v.stripeBits, (v.stripe+1)<<v.stripeBits - 1
-}
-
-func (v *view) Items(term uint32) *roaring.Bitmap { return v.bucket(term).items(term) }
-func (v *view) Count(term uint32) uint64          { return v.bucket(term).count(term) }
-
-func (v *view) Only(items *roaring.Bitmap, among func(term uint32) bool) *roaring.Bitmap {
-	only := roaring.New()
-	var card record.Card
-	for ordinal := range roaring.Values(items) {
-		rows.Must(card.Decode(v.pages.Get(v.pageOf(v.namespace, ordinal)).card(v.indexInPage(ordinal))))
-		if !slices.ContainsFunc(card.Tags, func(tag record.Tagging) bool { return !among(tag.Term) }) {
-			only.Add(ordinal)
-		}
-	}
-	return only
-}
-
 // Items returns the items that a stripe lists under a term. They last while the lock is held.
 func (s *Stripes) Items(namespace, stripe, term uint32) *roaring.Bitmap {
-	return s.view(namespace, stripe).Items(term)
+	return s.postings.Get(postingsKey{namespace, stripe, term % buckets}).items(term)
 }
 
-// Count returns how many items of a stripe match.
-func (s *Stripes) Count(search *wire.SearchStripes, stripe uint32) uint64 {
-	return match.Count(search.Expr, s.view(search.Namespace, stripe))
+// stripesAtOnce bounds how long a search that finds no row in memory holds up writes.
+const stripesAtOnce = 32
+
+// Batch returns the first of a search's stripes, with as many more as Search should take under one lock.
+func (s *Stripes) Batch(search *wire.SearchStripes, stripes []uint32) []uint32 {
+	switch {
+	case len(search.Ordinals) > 0 && search.Sieve == nil: // only cards are read
+		return stripes[:min(len(stripes), stripesAtOnce)]
+	case s.stripeBits < flat.BlockBits, search.ByStripe, len(search.Ordinals) == 0 && !search.Count, !match.Short(search.Expr):
+		return stripes[:1]
+	default:
+		return stripes[:min(len(stripes), stripesAtOnce)]
+	}
 }
 
-// AppendMatches appends the ordinals of a stripe's matches, newest first, after
-// passing over skip of them, until there are limit.
-func (s *Stripes) AppendMatches(ordinals []uint32, search *wire.SearchStripes, stripe, skip uint32, limit int) []uint32 {
+// Search adds a count to found, or else matching cards, newest first, until it has the search's limit.
+func (s *Stripes) Search(search *wire.SearchStripes, batch []uint32, found *wire.Found) {
+	v := s.view(search.Namespace, batch, search.Dense, search.Listed)
+	defer v.release()
+	switch {
+	case search.Count:
+		found.Numbers = append(found.Numbers, match.Count(search.Expr, v))
+	case len(search.Ordinals) == 0:
+		found.Ordinals = v.appendNewest(found.Ordinals[:0], search, int(search.Limit)-len(found.Rows))
+		slices.Reverse(found.Ordinals)
+		found.Rows = s.appendCards(found.Rows, search, found.Ordinals, true)
+	default:
+		first, last := v.Span(0)
+		candidates := flat.Between(search.Ordinals, first, last)
+		if search.Sieve != nil {
+			found.Ordinals = append(found.Ordinals[:0], candidates...)
+			candidates = match.Sift(found.Ordinals, search.Sieve, v)
+		}
+		found.Rows = s.appendCards(found.Rows, search, candidates, false)
+	}
+}
+
+// appendNewest appends the ordinals of a stripe's matches, newest first, until there are limit.
+func (v *view) appendNewest(ordinals []uint32, search *wire.SearchStripes, limit int) []uint32 {
+	skip := search.Skip
+	if v.stripes[0] != search.Stripes[0] {
+		skip = 0
+	}
 	if skip == 0 {
-		if found, ok := match.AppendNewest(ordinals, search.Expr, s.view(search.Namespace, stripe), search.Newest, limit); ok {
+		if found, ok := match.AppendNewest(ordinals, search.Expr, v, search.Newest, limit); ok {
 			return found
 		}
 	}
-	matches, newest := wire.Home{Many: match.Evaluate(search.Expr, s.view(search.Namespace, stripe))}, search.Newest
+	matches, newest := wire.Home{Many: match.Evaluate(search.Expr, v)}, search.Newest
 	if skip > 0 {
 		rank := matches.Many.Rank(newest)
 		if rank <= uint64(skip) {
@@ -97,14 +80,16 @@ func (s *Stripes) AppendMatches(ordinals []uint32, search *wire.SearchStripes, s
 // misses, which the processor overlaps only if every step is a tight loop over many.
 const cardsAtOnce = 32
 
-// AppendCards appends the cards, which are immutable, of those of the items that
-// match. If the ordinals came from the postings, under the same lock, they all do.
-func (s *Stripes) AppendCards(cards [][]byte, search *wire.SearchStripes, ordinals []uint32, known bool) [][]byte {
+// appendCards appends the cards, which are immutable, of those of some ascending items that match: newest first,
+// until there are the search's limit. If the items came from the postings, under the same lock, they all match.
+func (s *Stripes) appendCards(cards [][]byte, search *wire.SearchStripes, ordinals []uint32, known bool) [][]byte {
 	var keys [cardsAtOnce]pageKey
 	var pages [cardsAtOnce]page
 	var fetched [cardsAtOnce][]byte
 	terms := make([]uint32, 0, 16)
-	for chunk := range slices.Chunk(ordinals, cardsAtOnce) {
+	for len(ordinals) > 0 && len(cards) < int(search.Limit) {
+		chunk := ordinals[len(ordinals)-min(len(ordinals), cardsAtOnce, int(search.Limit)-len(cards)):]
+		ordinals = ordinals[:len(ordinals)-len(chunk)]
 		for i, ordinal := range chunk {
 			keys[i] = s.pageOf(search.Namespace, ordinal)
 		}
@@ -114,12 +99,12 @@ func (s *Stripes) AppendCards(cards [][]byte, search *wire.SearchStripes, ordina
 		}
 		var present uint32
 		for i, card := range fetched[:len(chunk)] {
-			// A card starts with the length of its id, which is never zero. Reading that brings the card in.
+			// A card starts with the length of its id, which is never zero. Reading its ends brings it in.
 			if len(card) > 0 {
-				present |= min(uint32(card[0]), 1) << i
+				present |= min(uint32(card[0]|card[len(card)-1]), 1) << i
 			}
 		}
-		for i, card := range fetched[:len(chunk)] {
+		for i, card := range slices.Backward(fetched[:len(chunk)]) {
 			if present>>i&1 == 0 {
 				continue
 			}

@@ -18,10 +18,9 @@ const (
 // drift is a ring of the latest counts that moved, for those who rank tags by use.
 // It is not replicated, and records nothing until it has a reader.
 type drift struct {
-	log        uint64 // tells it from the rings of other replicas, and of other runs
-	generation uint32 // of the store that it describes
-	written    uint64
-	ring       *[driftEntries]termCount
+	log     uint64 // tells it from the rings of other replicas, and of other runs
+	written uint64
+	ring    *[driftEntries]termCount
 }
 
 type termCount struct{ term, count uint32 }
@@ -33,11 +32,11 @@ func (d *drift) note(term uint32, before, after uint64) {
 	}
 }
 
-// StartDrift returns the end of the log of counts. If the store's generation has
+// StartDrift returns the end of the log of counts. If there is
 // none yet, it starts one with the given id. It needs the lock exclusively.
-func (s *Homes) StartDrift(generation uint32, id uint64) *wire.DriftCursor {
-	if s.drift.ring == nil || s.drift.generation != generation {
-		s.drift = drift{log: id, generation: generation, ring: new([driftEntries]termCount)}
+func (s *Homes) StartDrift(id uint64) *wire.DriftCursor {
+	if s.drift.ring == nil {
+		s.drift = drift{log: id, ring: new([driftEntries]termCount)}
 	}
 	return &wire.DriftCursor{Log: s.drift.log, Position: s.drift.written}
 }
@@ -46,9 +45,9 @@ func (s *Homes) StartDrift(generation uint32, id uint64) *wire.DriftCursor {
 func (s *Homes) StopDrift() { s.drift = drift{} }
 
 // Drift returns the counts logged since a cursor, or nil if it cannot tell them all.
-func (s *Homes) Drift(generation uint32, since *wire.DriftCursor) *wire.Completions {
+func (s *Homes) Drift(since *wire.DriftCursor) *wire.Completions {
 	d := &s.drift
-	if d.ring == nil || d.generation != generation || since == nil || since.Log != d.log || d.written-since.Position > driftEntries {
+	if d.ring == nil || since == nil || since.Log != d.log || d.written-since.Position > driftEntries {
 		return nil
 	}
 	moved := &wire.Completions{Cursor: &wire.DriftCursor{Log: d.log, Position: d.written}}

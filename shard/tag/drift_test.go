@@ -9,12 +9,12 @@ import (
 
 func TestDriftFollowsACountClosely(t *testing.T) {
 	var homes Homes
-	cursor := homes.StartDrift(1, 7)
+	cursor := homes.StartDrift(7)
 	var count, known uint64
 	logged := 0
 	step := func(next uint64) {
 		homes.drift.note(5, count, next)
-		moved := homes.Drift(1, cursor)
+		moved := homes.Drift(cursor)
 		for _, reported := range moved.Counts {
 			known, logged = uint64(reported), logged+1
 		}
@@ -35,25 +35,26 @@ func TestDriftFollowsACountClosely(t *testing.T) {
 
 func TestDriftRefusesACursorThatItCannotHonour(t *testing.T) {
 	var homes Homes
-	if homes.Drift(0, &wire.DriftCursor{}) != nil {
+	if homes.Drift(&wire.DriftCursor{}) != nil {
 		t.Error("it answered before it was started")
 	}
-	cursor := homes.StartDrift(1, 7)
+	cursor := homes.StartDrift(7)
 	homes.drift.note(5, 0, 1)
-	if homes.StartDrift(1, 8); !slices.Equal(homes.Drift(1, cursor).GetTerms(), []uint32{5}) {
+	if homes.StartDrift(8); !slices.Equal(homes.Drift(cursor).GetTerms(), []uint32{5}) {
 		t.Error("a second reader disturbed the first")
 	}
-	if homes.Drift(1, &wire.DriftCursor{Log: 9}) != nil || homes.Drift(2, cursor) != nil {
-		t.Error("it answered for another replica, or across a restore")
+	if homes.Drift(&wire.DriftCursor{Log: 9}) != nil {
+		t.Error("it answered for another replica")
 	}
 	for range driftEntries {
 		homes.drift.note(5, 0, 1)
 	}
-	if homes.Drift(1, cursor) != nil {
+	if homes.Drift(cursor) != nil {
 		t.Error("it answered from entries that were overwritten")
 	}
-	cursor = homes.StartDrift(1, 8)
-	if homes.StartDrift(2, 9); homes.Drift(2, cursor) != nil {
+	cursor = homes.StartDrift(8)
+	homes.StopDrift()
+	if homes.StartDrift(9); homes.Drift(cursor) != nil {
 		t.Error("a cursor outlived a restore")
 	}
 }

@@ -15,10 +15,13 @@ import (
 	"github.com/tagshard/tagshard/shard/rows"
 )
 
-// manyItems is how many items give a home a bitmap. Most tags are on a few items
-// in each of many stripes: as bitmaps they would be millions of tiny containers,
-// which take eight times the memory of a list and keep the garbage collector busy.
-const manyItems = 4096
+// longestList bounds what a write may have to move. Only a term that is kept from splitting gets so large.
+const longestList = 1 << 17
+
+// listable reports whether a home does better without a bitmap. Searches read a sparse term as a list anyway.
+func listable(count uint64, newest uint32) bool {
+	return count < wire.ManyItems || count < longestList && !wire.Dense(count, newest)
+}
 
 // home is one term's items, in one of three forms.
 type home struct {
@@ -44,10 +47,7 @@ type bitmap struct {
 	mirror *flat.Mirror
 }
 
-// mirroredSparsity is the most ordinals for each item at which a home is mirrored as plain bits.
-const mirroredSparsity = 320
-
-func (b *bitmap) dense() bool { return b.count >= uint64(b.newest/mirroredSparsity) }
+func (b *bitmap) dense() bool { return wire.Dense(b.count, b.newest) }
 
 func newBitmap(items *roaring.Bitmap) *bitmap {
 	items.SetCopyOnWrite(true)
@@ -128,7 +128,7 @@ func (h *home) apply(ordinal uint32, added bool) {
 	} else {
 		h.few = slices.Delete(h.few, i, i+1)
 	}
-	if len(h.few) >= manyItems {
+	if !listable(h.count(), h.newest()) {
 		*h = home{many: newBitmap(roaring.BitmapOf(h.few...))}
 	}
 }
@@ -212,7 +212,7 @@ func decodeHome(data []byte) (h home, err error) {
 	in := codec.NewReader(data)
 	switch in.Byte() {
 	case formFew:
-		h.few, h.lent = make([]uint32, 0, len(data)/2), new(atomic.Bool)
+		h.few, h.lent = make([]uint32, 0, countVarints(data)), new(atomic.Bool)
 		for last := uint32(0); in.More(); h.few = append(h.few, last) {
 			last += uint32(in.Uvarint())
 		}
@@ -229,4 +229,11 @@ func decodeHome(data []byte) (h home, err error) {
 	default:
 		return h, codec.ErrMalformed
 	}
+}
+
+func countVarints(data []byte) (count int) {
+	for _, b := range data {
+		count += int(^b >> 7)
+	}
+	return count
 }

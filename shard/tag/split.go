@@ -62,6 +62,8 @@ func (h *home) reshaped(command *wire.Reshape, fill *roaring.Bitmap) home {
 	next := summary{namespace: command.Namespace, newest: h.newest(), count: h.count()}
 	if h.split != nil {
 		next = *h.split
+	} else if h.many != nil { // its bound depends on when the replica loaded it
+		next.newest = h.many.working.Maximum()
 	}
 	switch action := command.Action; {
 	case action == wire.Reshape_SPLIT && next.join == nil: // a join under way is left to finish, since it may be mending the count
@@ -81,7 +83,7 @@ func (h *home) reshaped(command *wire.Reshape, fill *roaring.Bitmap) home {
 }
 
 func homeOf(items *roaring.Bitmap) home {
-	if items.GetCardinality() < manyItems {
+	if items.IsEmpty() || listable(items.GetCardinality(), items.Maximum()) {
 		return home{few: items.ToArray(), lent: new(atomic.Bool)}
 	}
 	return home{many: newBitmap(items.Clone())}

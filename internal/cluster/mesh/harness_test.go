@@ -49,7 +49,7 @@ func (p *process) Call(context.Context, *wire.Request) (*wire.Reply, error) {
 	return &wire.Reply{Rows: [][]byte{[]byte(p.PeerAddr())}}, nil
 }
 
-func (p *process) ReadHomes(context.Context, *wire.Request) ([]wire.Home, error) { return nil, nil }
+func (p *process) Find(context.Context, *wire.Request, *wire.Found) error { return nil }
 
 func (p *process) Write(line []byte) (int, error) {
 	p.mu.Lock()

@@ -60,15 +60,15 @@ func (s *service) handle(ctx context.Context, payload []byte) (encoded []byte) {
 }
 
 func (s *service) answer(ctx context.Context, request *wire.Request) (message, error) {
-	if request.GetReadHomes() == nil {
+	if !request.Finds() {
 		return s.local.Call(ctx, request)
 	}
-	homes, err := s.local.ReadHomes(ctx, request)
-	if err != nil {
+	var found wire.Found
+	if err := s.local.Find(ctx, request, &found); err != nil {
 		return nil, err
 	}
-	encoded, err := encodeHomes(homes)
-	return &Homes{Homes: encoded}, err
+	homes, err := encodeHomes(found.Homes)
+	return &Found{Homes: homes, Rows: found.Rows, Numbers: found.Numbers}, err
 }
 
 func encodeRefusal(refusal *wire.Refusal) []byte { return encodeAnswer(refused, refusal) }

@@ -22,17 +22,18 @@ func (l *Link) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 	return reply, nil
 }
 
-// ReadHomes is Call for homes. The items of large ones are omitted.
-func (l *Link) ReadHomes(ctx context.Context, request *wire.Request) ([]wire.Home, error) {
-	var answer Homes
+// Find is Call for items, homes or stripes. The items of large homes are omitted.
+func (l *Link) Find(ctx context.Context, request *wire.Request, found *wire.Found) error {
+	answer := Found{Rows: found.Rows, Numbers: found.Numbers}
 	if err := l.ask(ctx, request, &answer); err != nil {
-		return nil, err
+		return err
 	}
 	homes, err := decodeHomes(answer.Homes, len(request.GetReadHomes().GetTerms()))
 	if err != nil {
-		return nil, l.refuse(wire.Refusal_UNAVAILABLE, "sent a malformed answer", err)
+		return l.refuse(wire.Refusal_UNAVAILABLE, "sent a malformed answer", err)
 	}
-	return homes, nil
+	found.Homes, found.Rows, found.Numbers = append(found.Homes, homes...), answer.Rows, answer.Numbers
+	return nil
 }
 
 func (l *Link) ask(ctx context.Context, request *wire.Request, answer message) error {

@@ -22,28 +22,30 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Homes answers a request to read homes.
-type Homes struct {
+// Found is a wire.Found in transit.
+type Found struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Homes         []*Home                `protobuf:"bytes,1,rep,name=homes,proto3" json:"homes,omitempty"`
+	Rows          [][]byte               `protobuf:"bytes,2,rep,name=rows,proto3" json:"rows,omitempty"`
+	Numbers       []uint64               `protobuf:"varint,3,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Homes) Reset() {
-	*x = Homes{}
+func (x *Found) Reset() {
+	*x = Found{}
 	mi := &file_internal_cluster_mesh_peer_peer_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Homes) String() string {
+func (x *Found) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Homes) ProtoMessage() {}
+func (*Found) ProtoMessage() {}
 
-func (x *Homes) ProtoReflect() protoreflect.Message {
+func (x *Found) ProtoReflect() protoreflect.Message {
 	mi := &file_internal_cluster_mesh_peer_peer_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -55,14 +57,28 @@ func (x *Homes) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Homes.ProtoReflect.Descriptor instead.
-func (*Homes) Descriptor() ([]byte, []int) {
+// Deprecated: Use Found.ProtoReflect.Descriptor instead.
+func (*Found) Descriptor() ([]byte, []int) {
 	return file_internal_cluster_mesh_peer_peer_proto_rawDescGZIP(), []int{0}
 }
 
-func (x *Homes) GetHomes() []*Home {
+func (x *Found) GetHomes() []*Home {
 	if x != nil {
 		return x.Homes
+	}
+	return nil
+}
+
+func (x *Found) GetRows() [][]byte {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
+}
+
+func (x *Found) GetNumbers() []uint64 {
+	if x != nil {
+		return x.Numbers
 	}
 	return nil
 }
@@ -149,9 +165,11 @@ var File_internal_cluster_mesh_peer_peer_proto protoreflect.FileDescriptor
 
 const file_internal_cluster_mesh_peer_peer_proto_rawDesc = "" +
 	"\n" +
-	"%internal/cluster/mesh/peer/peer.proto\x12\rtagshard.peer\x1a\x1finternal/callstream/frame.proto\"2\n" +
-	"\x05Homes\x12)\n" +
-	"\x05homes\x18\x01 \x03(\v2\x13.tagshard.peer.HomeR\x05homes\"t\n" +
+	"%internal/cluster/mesh/peer/peer.proto\x12\rtagshard.peer\x1a\x1finternal/callstream/frame.proto\"`\n" +
+	"\x05Found\x12)\n" +
+	"\x05homes\x18\x01 \x03(\v2\x13.tagshard.peer.HomeR\x05homes\x12\x12\n" +
+	"\x04rows\x18\x02 \x03(\fR\x04rows\x12\x18\n" +
+	"\anumbers\x18\x03 \x03(\x04R\anumbers\"t\n" +
 	"\x04Home\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x04R\x05count\x12\x16\n" +
 	"\x06newest\x18\x02 \x01(\rR\x06newest\x12\x18\n" +
@@ -175,12 +193,12 @@ func file_internal_cluster_mesh_peer_peer_proto_rawDescGZIP() []byte {
 
 var file_internal_cluster_mesh_peer_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_internal_cluster_mesh_peer_peer_proto_goTypes = []any{
-	(*Homes)(nil),            // 0: tagshard.peer.Homes
+	(*Found)(nil),            // 0: tagshard.peer.Found
 	(*Home)(nil),             // 1: tagshard.peer.Home
 	(*callstream.Frame)(nil), // 2: tagshard.callstream.Frame
 }
 var file_internal_cluster_mesh_peer_peer_proto_depIdxs = []int32{
-	1, // 0: tagshard.peer.Homes.homes:type_name -> tagshard.peer.Home
+	1, // 0: tagshard.peer.Found.homes:type_name -> tagshard.peer.Home
 	2, // 1: tagshard.peer.Node.Calls:input_type -> tagshard.callstream.Frame
 	2, // 2: tagshard.peer.Node.Calls:output_type -> tagshard.callstream.Frame
 	2, // [2:3] is the sub-list for method output_type

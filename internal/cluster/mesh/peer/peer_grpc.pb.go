@@ -30,7 +30,7 @@ const (
 // Node is what a node serves to the other processes of its cluster.
 type NodeClient interface {
 	// Each request payload is a wire.Request. Each answer is a byte that says whether
-	// it was refused, and then a wire.Refusal, or else a wire.Reply or Homes.
+	// it was refused, and then a wire.Refusal, or else a wire.Reply or Found.
 	Calls(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[callstream.Frame, callstream.Frame], error)
 }
 
@@ -62,7 +62,7 @@ type Node_CallsClient = grpc.BidiStreamingClient[callstream.Frame, callstream.Fr
 // Node is what a node serves to the other processes of its cluster.
 type NodeServer interface {
 	// Each request payload is a wire.Request. Each answer is a byte that says whether
-	// it was refused, and then a wire.Refusal, or else a wire.Reply or Homes.
+	// it was refused, and then a wire.Refusal, or else a wire.Reply or Found.
 	Calls(grpc.BidiStreamingServer[callstream.Frame, callstream.Frame]) error
 	mustEmbedUnimplementedNodeServer()
 }

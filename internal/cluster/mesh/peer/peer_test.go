@@ -73,7 +73,10 @@ func (n *node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 	return &wire.Reply{Number: request.MinIndex}, nil
 }
 
-func (n *node) ReadHomes(context.Context, *wire.Request) ([]wire.Home, error) { return n.homes, nil }
+func (n *node) Find(_ context.Context, _ *wire.Request, found *wire.Found) error {
+	found.Homes = n.homes
+	return nil
+}
 
 func (n *node) hold(t *testing.T, l *Link, request *wire.Request) <-chan error {
 	outcome := make(chan error, 1)
@@ -226,7 +229,9 @@ func TestHomesTravelWhileSmall(t *testing.T) {
 		homes[i].Count, homes[i].Newest = uint64(i), uint32(i+1)
 	}
 	l := linkTo(t, startNode(t, identity("a/1", 0, ""), homes...).addr)
-	got, err := l.ReadHomes(t.Context(), &wire.Request{Op: &wire.Request_ReadHomes{ReadHomes: &wire.ReadHomes{Terms: make([]uint32, len(homes))}}})
+	var found wire.Found
+	err := l.Find(t.Context(), &wire.Request{Op: &wire.Request_ReadHomes{ReadHomes: &wire.ReadHomes{Terms: make([]uint32, len(homes))}}}, &found)
+	got := found.Homes
 	if err != nil {
 		t.Fatal(err)
 	}

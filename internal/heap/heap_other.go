@@ -3,3 +3,5 @@
 package heap
 
 func preferHugePages(int64) {}
+
+func followResidentMemory(int64) {}
