@@ -81,7 +81,7 @@ func itemFrom(m *api.Item) Item {
 		Scope:   m.GetScope(),
 		Snippet: m.GetSnippet(),
 		Version: m.GetVersion(),
-		Tags:    convert(m.GetTags(), tagRefFrom),
+		Tags:    api.UnpackTags(m, func(id, name string) TagRef { return TagRef{id, name} }),
 		Exists:  m.GetExists(),
 	}
 }

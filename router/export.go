@@ -150,7 +150,9 @@ func (r *Router) describeCard(ctx context.Context, card []byte) (*api.Item, reco
 	if err != nil {
 		return nil, record.Record{}, err
 	}
-	return r.describe(ctx, id, encoded)
+	var stored record.Record
+	item, err := r.describe(ctx, id, encoded, &stored)
+	return item, stored, err
 }
 
 func rowOf(item *api.Item, stored record.Record) jsonl.Row {
@@ -162,11 +164,10 @@ func rowOf(item *api.Item, stored record.Record) jsonl.Row {
 	}
 	row := jsonl.Row{
 		ContentID: item.ContentId, Service: present(&item.Service), Scope: present(&item.Scope), Snippet: present(&item.Snippet),
-		Tags: make([]jsonl.Tagging, len(item.Tags)),
+		Tags: api.UnpackTags(item, func(_, name string) jsonl.Tagging { return jsonl.Tagging{Name: name} }),
 	}
 	for i, tag := range stored.Tags {
-		row.Tags[i] = jsonl.Tagging{Name: item.Tags[i].Name, User: tag.User}
-		if tag.AtUnixMs != 0 {
+		if row.Tags[i].User = tag.User; tag.AtUnixMs != 0 {
 			row.Tags[i].At = time.UnixMilli(tag.AtUnixMs).UTC()
 		}
 	}

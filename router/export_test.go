@@ -21,13 +21,13 @@ func (m meanwhile) Write(p []byte) (int, error) {
 
 func TestExportByQueryFailsIfItsTagIsMergedMeanwhile(t *testing.T) {
 	r := routertest.New(t)
-	into := attach(t, r, "other", "new").Item.Tags[0].Id
+	into := attach(t, r, "other", "new").Item.Tags()[0].Id
 	var lines strings.Builder
 	for _, id := range numbered("item", 300) {
 		lines.WriteString(`{"content_id":"` + id + `","tags":["old"],"snippet":"` + strings.Repeat("x", 1000) + "\"}\n")
 	}
 	must(r.Import(t.Context(), anyone, strings.NewReader(lines.String())))
-	from := attach(t, r, "item0", "old").Item.Tags[0].Id
+	from := attach(t, r, "item0", "old").Item.Tags()[0].Id
 
 	old := &api.Search{Q: "old"}
 	unrelated := sync.OnceFunc(func() { attach(t, r, "other", "unrelated") })

@@ -13,7 +13,6 @@ import (
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/wire"
-	"github.com/tagshard/tagshard/router/dictionary"
 	"github.com/tagshard/tagshard/router/watermark"
 )
 
@@ -22,6 +21,7 @@ const (
 	blockRows    = 4096
 	blockBytes   = 2 << 20
 	blocksAtOnce = 3
+	stampBytes   = 128 // in memory
 )
 
 // block is consecutive rows of an import.
@@ -29,8 +29,7 @@ type block struct {
 	changes []*change
 	lines   []int64
 	// err is what ended the input after these rows: io.EOF, or a failed read.
-	err   error
-	names int // of tags
+	err error
 
 	resolved, written chan struct{}
 	// The outcome of the write.
@@ -101,7 +100,6 @@ func (b *block) write(ctx context.Context, w writer, before *block) {
 	if before != nil {
 		<-before.resolved
 	}
-	w.keys, w.uses = make([]dictionary.Key, 0, b.names), make([]use, 0, b.names)
 	b.failure = w.write(ctx, b.changes)
 	b.failure, b.token = cmp.Or(w.awaitTurn(), b.failure), w.token
 }
@@ -125,7 +123,7 @@ func readBlock(rows *jsonl.Reader) *block {
 			break
 		} else {
 			c = parseRow(row)
-			bytes, b.names = bytes+c.edit.SizeVT(), b.names+len(c.add)
+			bytes += len(c.edit.Id) + len(c.edit.GetSnippet()) + stampBytes*len(c.edit.Stamps)
 			for _, name := range c.add {
 				bytes += len(name.Key)
 			}

@@ -3,6 +3,7 @@ package router
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/cluster"
@@ -13,7 +14,7 @@ import (
 
 // GetItem returns an item as of its latest write. An unknown id is an item that does not exist.
 func (r *Router) GetItem(ctx context.Context, caller Caller, get *api.GetItem) (*api.Item, error) {
-	item, _, err := r.readItem(ctx, caller, get.ContentId)
+	item, err := r.readItem(ctx, caller, get.ContentId, nil)
 	return item, explain(err)
 }
 
@@ -28,7 +29,7 @@ func (r *Router) GetItems(ctx context.Context, caller Caller, get *api.GetItems)
 	}
 	items := &api.Items{Items: make([]*api.Item, len(records))}
 	for i, encoded := range records {
-		if items.Items[i], _, err = r.describe(ctx, get.ContentIds[i], encoded); err != nil {
+		if items.Items[i], err = r.describe(ctx, get.ContentIds[i], encoded, nil); err != nil {
 			return nil, explain(err)
 		}
 	}
@@ -37,7 +38,8 @@ func (r *Router) GetItems(ctx context.Context, caller Caller, get *api.GetItems)
 
 // GetTagging says who attached a tag to an item, and when.
 func (r *Router) GetTagging(ctx context.Context, caller Caller, get *api.GetTagging) (*api.Tagging, error) {
-	_, stored, err := r.readItem(ctx, caller, get.ContentId)
+	var stored record.Record
+	_, err := r.readItem(ctx, caller, get.ContentId, &stored)
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -53,12 +55,12 @@ func (r *Router) GetTagging(ctx context.Context, caller Caller, get *api.GetTagg
 	return nil, problem.New(problem.NotFound, "item %q does not have the tag %q", get.ContentId, tag.Name)
 }
 
-func (r *Router) readItem(ctx context.Context, caller Caller, id string) (*api.Item, record.Record, error) {
+func (r *Router) readItem(ctx context.Context, caller Caller, id string, stored *record.Record) (*api.Item, error) {
 	records, err := r.readRecords(ctx, caller, []string{id})
 	if err != nil {
-		return nil, record.Record{}, err
+		return nil, err
 	}
-	return r.describe(ctx, id, records[0])
+	return r.describe(ctx, id, records[0], stored)
 }
 
 // readRecords returns the encoded record of each id.
@@ -86,11 +88,16 @@ func (r *Router) readRecords(ctx context.Context, caller Caller, ids []string) (
 	})
 }
 
-// describe decodes a record, and gives its terms their names. The tags are as a sweep would leave them.
-func (r *Router) describe(ctx context.Context, id string, encoded []byte) (*api.Item, record.Record, error) {
-	stored := record.Record{Tags: make([]record.Tagging, 0, min(len(encoded)/4, 8))}
+var spareRecords = sync.Pool{New: func() any { return new(record.Record) }}
+
+// describe decodes a record, into stored unless that is nil, and gives its terms their names. The tags are as a sweep would leave them.
+func (r *Router) describe(ctx context.Context, id string, encoded []byte, stored *record.Record) (*api.Item, error) {
+	if stored == nil {
+		stored = spareRecords.Get().(*record.Record)
+		defer spareRecords.Put(stored)
+	}
 	if err := stored.Decode(encoded); err != nil {
-		return nil, stored, err
+		return nil, err
 	}
 	numbers := append(make([]uint32, 0, 16), stored.Service, stored.Scope)
 	for _, tag := range stored.Tags {
@@ -98,13 +105,9 @@ func (r *Router) describe(ctx context.Context, id string, encoded []byte) (*api.
 	}
 	terms, err := r.terms.Numbered(ctx, numbers)
 	if err != nil {
-		return nil, stored, err
+		return nil, err
 	}
-	item := &api.Item{
-		ContentId: id, Exists: stored.Exists, Version: stored.Version, Snippet: stored.Snippet,
-		Service: terms[0].GetKey(), Scope: terms[1].GetKey(), Tags: make([]*api.TagRef, 0, len(stored.Tags)),
-	}
-	shown, merged := stored.Tags[:0], false
+	shown, merged, packed := stored.Tags[:0], false, make([]byte, 0, 1024)
 	for i, tag := range terms[2:] {
 		tagging := stored.Tags[i]
 		merged = merged || tag.GetNumber() != tagging.Term
@@ -112,8 +115,11 @@ func (r *Router) describe(ctx context.Context, id string, encoded []byte) (*api.
 			continue
 		}
 		tagging.Term = tag.Number
-		shown, item.Tags = append(shown, tagging), append(item.Tags, &tag.Ref)
+		shown, packed = append(shown, tagging), append(packed, tag.Packed...)
 	}
 	stored.Tags = shown
-	return item, stored, nil
+	return &api.Item{
+		ContentId: id, Exists: stored.Exists, Version: stored.Version, Snippet: stored.Snippet,
+		Service: terms[0].GetKey(), Scope: terms[1].GetKey(), PackedTags: append([]byte(nil), packed...), TagCount: uint32(len(shown)),
+	}, nil
 }

@@ -125,7 +125,7 @@ func (tr *trial) writeBatch(size int) {
 
 func tagNames(item *api.Item) []string {
 	names := []string{}
-	for _, tag := range item.Tags {
+	for _, tag := range item.Tags() {
 		names = append(names, tag.Name)
 	}
 	return names

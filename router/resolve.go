@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tagshard/tagshard/internal/problem"
@@ -20,10 +21,28 @@ type use struct {
 	removal bool
 }
 
+// resolving lists the names of some changes.
+type resolving struct {
+	keys []dictionary.Key
+	uses []use
+}
+
+var resolvings = sync.Pool{New: func() any { return new(resolving) }}
+
+func (r *resolving) release() {
+	clear(r.keys)
+	clear(r.uses)
+	r.keys, r.uses = r.keys[:0], r.uses[:0]
+	resolvings.Put(r)
+}
+
 // resolve gives each pending change its terms, and creates those that are new.
 // A write that will be refused creates none.
 func (w *writer) resolve(ctx context.Context, changes []*change) error {
-	keys, uses := w.listUses(changes)
+	space := resolvings.Get().(*resolving)
+	defer space.release()
+	w.listUses(space, changes)
+	keys, uses := space.keys, space.uses
 	if err := w.resolveIDs(ctx, changes); err != nil {
 		return err
 	}
@@ -119,10 +138,9 @@ func (w *writer) limitedUser() string {
 	return w.caller.User
 }
 
-func (w *writer) listUses(changes []*change) (keys []dictionary.Key, uses []use) {
-	keys, uses = w.keys[:0], w.uses[:0]
+func (w *writer) listUses(r *resolving, changes []*change) {
 	add := func(kind wire.Term_Kind, text string, u use) {
-		keys, uses = append(keys, dictionary.Key{Namespace: w.namespace, Kind: kind, Text: text}), append(uses, u)
+		r.keys, r.uses = append(r.keys, dictionary.Key{Namespace: w.namespace, Kind: kind, Text: text}), append(r.uses, u)
 	}
 	label := func(c *change, kind wire.Term_Kind, text *string) (number *uint32) {
 		if text != nil {
@@ -147,8 +165,6 @@ func (w *writer) listUses(changes []*change) (keys []dictionary.Key, uses []use)
 			add(wire.Term_TAG, name.Key, use{change: c, number: &c.edit.Remove[i], removal: true})
 		}
 	}
-	w.keys, w.uses = keys, uses
-	return keys, uses
 }
 
 // try gives a verdict to the changes that need new terms and would be refused or ignored.

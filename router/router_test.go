@@ -123,14 +123,14 @@ func TestRetryWithARequestIDAppliesOnce(t *testing.T) {
 	if again := must(r.WriteItem(t.Context(), as(1, 1), add)); !proto.Equal(again, first) {
 		t.Errorf("the retry answered %v, want %v", again, first)
 	}
-	if item := must(r.GetItem(t.Context(), anyone, &api.GetItem{ContentId: "a"})); len(item.Tags) != 0 {
+	if item := must(r.GetItem(t.Context(), anyone, &api.GetItem{ContentId: "a"})); len(item.Tags()) != 0 {
 		t.Errorf("the retry attached the tag again: %v", item)
 	}
 	must(r.WriteItem(t.Context(), as(3, 2), add))
 	must(r.WriteItem(t.Context(), as(2, 2), remove))
 	_, err := r.WriteItem(t.Context(), as(1, 1), remove)
 	wantCode(t, "a copy of a finished request", err, problem.OutcomeUnknown)
-	if item := must(r.GetItem(t.Context(), anyone, &api.GetItem{ContentId: "a"})); len(item.Tags) != 1 {
+	if item := must(r.GetItem(t.Context(), anyone, &api.GetItem{ContentId: "a"})); len(item.Tags()) != 1 {
 		t.Errorf("a retried no-op removed the tag: %v", item)
 	}
 }

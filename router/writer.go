@@ -13,7 +13,6 @@ import (
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/wire"
-	"github.com/tagshard/tagshard/router/dictionary"
 	"github.com/tagshard/tagshard/router/watermark"
 )
 
@@ -35,10 +34,6 @@ type writer struct {
 	job *wire.Job
 	// version is that of the dictionary, from before the names were resolved.
 	version uint64
-
-	// Scratch space for resolve.
-	keys []dictionary.Key
-	uses []use
 }
 
 // message is a public request.

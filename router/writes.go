@@ -28,7 +28,7 @@ func (r *Router) WriteItem(ctx context.Context, caller Caller, write *api.ItemWr
 	if err := c.refusal(); err != nil {
 		return nil, err
 	}
-	item, _, err := r.describe(ctx, write.ContentId, c.result.Record)
+	item, err := r.describe(ctx, write.ContentId, c.result.Record, nil)
 	var added []*dictionary.Entry
 	if err == nil && c.applied() {
 		added, err = r.terms.Numbered(ctx, []uint32{uint32(c.result.Found)})

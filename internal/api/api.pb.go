@@ -259,8 +259,9 @@ type Item struct {
 	Scope     string                 `protobuf:"bytes,3,opt,name=scope,proto3" json:"scope,omitempty"`
 	Snippet   string                 `protobuf:"bytes,4,opt,name=snippet,proto3" json:"snippet,omitempty"`
 	Version   uint64                 `protobuf:"varint,5,opt,name=version,proto3" json:"version,omitempty"`
-	// In the order attached.
-	Tags []*TagRef `protobuf:"bytes,6,rep,name=tags,proto3" json:"tags,omitempty"`
+	// For each tag in the order attached, its id and name, packed as a search's hits are.
+	PackedTags []byte `protobuf:"bytes,6,opt,name=packed_tags,json=packedTags,proto3" json:"packed_tags,omitempty"`
+	TagCount   uint32 `protobuf:"varint,8,opt,name=tag_count,json=tagCount,proto3" json:"tag_count,omitempty"`
 	// False for an id that was never written, or was deleted.
 	Exists        bool `protobuf:"varint,7,opt,name=exists,proto3" json:"exists,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -332,11 +333,18 @@ func (x *Item) GetVersion() uint64 {
 	return 0
 }
 
-func (x *Item) GetTags() []*TagRef {
+func (x *Item) GetPackedTags() []byte {
 	if x != nil {
-		return x.Tags
+		return x.PackedTags
 	}
 	return nil
+}
+
+func (x *Item) GetTagCount() uint32 {
+	if x != nil {
+		return x.TagCount
+	}
+	return 0
 }
 
 func (x *Item) GetExists() bool {
@@ -1853,15 +1861,17 @@ const file_internal_api_api_proto_rawDesc = "" +
 	"\x05floor\x18\x03 \x01(\x04R\x05floor\",\n" +
 	"\x06TagRef\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\xca\x01\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\xdf\x01\n" +
 	"\x04Item\x12\x1d\n" +
 	"\n" +
 	"content_id\x18\x01 \x01(\tR\tcontentId\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x14\n" +
 	"\x05scope\x18\x03 \x01(\tR\x05scope\x12\x18\n" +
 	"\asnippet\x18\x04 \x01(\tR\asnippet\x12\x18\n" +
-	"\aversion\x18\x05 \x01(\x04R\aversion\x12'\n" +
-	"\x04tags\x18\x06 \x03(\v2\x13.tagshard.v1.TagRefR\x04tags\x12\x16\n" +
+	"\aversion\x18\x05 \x01(\x04R\aversion\x12\x1f\n" +
+	"\vpacked_tags\x18\x06 \x01(\fR\n" +
+	"packedTags\x12\x1b\n" +
+	"\ttag_count\x18\b \x01(\rR\btagCount\x12\x16\n" +
 	"\x06exists\x18\a \x01(\bR\x06exists\"\xfc\x03\n" +
 	"\tItemWrite\x12\x1d\n" +
 	"\n" +
@@ -2037,31 +2047,30 @@ var file_internal_api_api_proto_goTypes = []any{
 	(*ImportSummary_BadLine)(nil), // 26: tagshard.v1.ImportSummary.BadLine
 }
 var file_internal_api_api_proto_depIdxs = []int32{
-	3,  // 0: tagshard.v1.Item.tags:type_name -> tagshard.v1.TagRef
-	0,  // 1: tagshard.v1.ItemWrite.replace:type_name -> tagshard.v1.Strings
-	4,  // 2: tagshard.v1.WriteResult.item:type_name -> tagshard.v1.Item
-	3,  // 3: tagshard.v1.WriteResult.added:type_name -> tagshard.v1.TagRef
-	5,  // 4: tagshard.v1.Batch.items:type_name -> tagshard.v1.ItemWrite
-	25, // 5: tagshard.v1.BatchResult.results:type_name -> tagshard.v1.BatchResult.Entry
-	4,  // 6: tagshard.v1.Items.items:type_name -> tagshard.v1.Item
-	3,  // 7: tagshard.v1.Tagging.tag:type_name -> tagshard.v1.TagRef
-	14, // 8: tagshard.v1.CreateTagResult.tag:type_name -> tagshard.v1.Tag
-	17, // 9: tagshard.v1.GetTag.freshness:type_name -> tagshard.v1.Freshness
-	17, // 10: tagshard.v1.ListTags.freshness:type_name -> tagshard.v1.Freshness
-	0,  // 11: tagshard.v1.ListTags.scopes:type_name -> tagshard.v1.Strings
-	14, // 12: tagshard.v1.Tags.tags:type_name -> tagshard.v1.Tag
-	0,  // 13: tagshard.v1.Search.any:type_name -> tagshard.v1.Strings
-	0,  // 14: tagshard.v1.Search.scopes:type_name -> tagshard.v1.Strings
-	17, // 15: tagshard.v1.Search.freshness:type_name -> tagshard.v1.Freshness
-	23, // 16: tagshard.v1.SearchResult.related:type_name -> tagshard.v1.TagCount
-	26, // 17: tagshard.v1.ImportSummary.bad_lines:type_name -> tagshard.v1.ImportSummary.BadLine
-	1,  // 18: tagshard.v1.BatchResult.Entry.error:type_name -> tagshard.v1.Problem
-	1,  // 19: tagshard.v1.ImportSummary.BadLine.error:type_name -> tagshard.v1.Problem
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	0,  // 0: tagshard.v1.ItemWrite.replace:type_name -> tagshard.v1.Strings
+	4,  // 1: tagshard.v1.WriteResult.item:type_name -> tagshard.v1.Item
+	3,  // 2: tagshard.v1.WriteResult.added:type_name -> tagshard.v1.TagRef
+	5,  // 3: tagshard.v1.Batch.items:type_name -> tagshard.v1.ItemWrite
+	25, // 4: tagshard.v1.BatchResult.results:type_name -> tagshard.v1.BatchResult.Entry
+	4,  // 5: tagshard.v1.Items.items:type_name -> tagshard.v1.Item
+	3,  // 6: tagshard.v1.Tagging.tag:type_name -> tagshard.v1.TagRef
+	14, // 7: tagshard.v1.CreateTagResult.tag:type_name -> tagshard.v1.Tag
+	17, // 8: tagshard.v1.GetTag.freshness:type_name -> tagshard.v1.Freshness
+	17, // 9: tagshard.v1.ListTags.freshness:type_name -> tagshard.v1.Freshness
+	0,  // 10: tagshard.v1.ListTags.scopes:type_name -> tagshard.v1.Strings
+	14, // 11: tagshard.v1.Tags.tags:type_name -> tagshard.v1.Tag
+	0,  // 12: tagshard.v1.Search.any:type_name -> tagshard.v1.Strings
+	0,  // 13: tagshard.v1.Search.scopes:type_name -> tagshard.v1.Strings
+	17, // 14: tagshard.v1.Search.freshness:type_name -> tagshard.v1.Freshness
+	23, // 15: tagshard.v1.SearchResult.related:type_name -> tagshard.v1.TagCount
+	26, // 16: tagshard.v1.ImportSummary.bad_lines:type_name -> tagshard.v1.ImportSummary.BadLine
+	1,  // 17: tagshard.v1.BatchResult.Entry.error:type_name -> tagshard.v1.Problem
+	1,  // 18: tagshard.v1.ImportSummary.BadLine.error:type_name -> tagshard.v1.Problem
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_internal_api_api_proto_init() }

@@ -76,7 +76,7 @@ func TestCallBeyondTheWindowIsNotSent(t *testing.T) {
 }
 
 func TestHandlerLearnsTheEarlierDeadline(t *testing.T) {
-	c := connect(t, startServer(t, func(ctx context.Context, _ []byte) []byte {
+	c := connect(t, startServer(t, func(ctx context.Context, _, _ []byte) []byte {
 		deadline, _ := ctx.Deadline()
 		return []byte(time.Until(deadline).Round(time.Hour).String())
 	}).open)
@@ -90,7 +90,7 @@ func TestHandlerLearnsTheEarlierDeadline(t *testing.T) {
 }
 
 func TestDeadlineEndsACallThatTheServerSitsOn(t *testing.T) {
-	c := connect(t, startServer(t, func(_ context.Context, request []byte) []byte {
+	c := connect(t, startServer(t, func(_ context.Context, request, _ []byte) []byte {
 		if len(request) == 0 {
 			<-t.Context().Done()
 		}
@@ -145,11 +145,11 @@ func TestSkipsADeadServer(t *testing.T) {
 func TestDrain(t *testing.T) {
 	var ran, answered atomic.Int64
 	g := newGate()
-	first := startServer(t, func(ctx context.Context, request []byte) []byte {
+	first := startServer(t, func(ctx context.Context, request, _ []byte) []byte {
 		ran.Add(1)
-		return g.handle(ctx, request)
+		return g.handle(ctx, request, nil)
 	})
-	second := startServer(t, func(context.Context, []byte) []byte { return []byte("second") })
+	second := startServer(t, func(context.Context, []byte, []byte) []byte { return []byte("second") })
 	c := connect(t, first.open, second.open)
 	held := g.hold(t.Context(), c, 1)
 

@@ -12,5 +12,5 @@
 //   - Calls beyond that wait in a bounded queue, and then fail at once with [ErrBusy].
 //   - A server that goes silent fails its calls within 700 ms. One that is only
 //     slow to answer, or behind a slow link, does not. An idle stream sends nothing.
-//   - A payload's bytes are never reused, so whoever receives one may alias it.
+//   - The bytes of a payload that was received are never reused, so its receiver may alias them.
 package callstream

@@ -18,6 +18,8 @@ const (
 // Stream is either end of a gRPC method declared as
 //
 //	rpc Calls(stream Frame) returns (stream Frame);
+//
+// Send must have copied the frame by the time it returns.
 type Stream interface {
 	Send(*Frame) error
 	Recv() (*Frame, error)

@@ -55,7 +55,7 @@ func connect(t testing.TB, servers ...Opener) *Client {
 	return c
 }
 
-func echo(_ context.Context, request []byte) []byte { return request }
+func echo(_ context.Context, request, _ []byte) []byte { return request }
 
 // distant is a deadline that no passing test reaches.
 func distant() time.Time { return time.Now().Add(time.Minute) }
@@ -70,7 +70,7 @@ func newGate() *gate {
 	return &gate{held: make(chan struct{}, 2*windowCalls), opened: make(chan struct{})}
 }
 
-func (g *gate) handle(ctx context.Context, request []byte) []byte {
+func (g *gate) handle(ctx context.Context, request, _ []byte) []byte {
 	if string(request) == "hold" {
 		g.held <- struct{}{}
 		select {

@@ -21,6 +21,7 @@ type inbound struct {
 	workers *workers
 	cue     cue
 	heard   chan struct{} // tells Serve to give a sign of life
+	sending []answer      // those in the frame that is being sent; Serve owns it
 	heardAt time.Time     // when heard was last signaled; receiveCalls owns it
 
 	mu           sync.Mutex
@@ -39,8 +40,15 @@ type inbound struct {
 type answer struct {
 	id           uint64
 	payload      []byte
+	room         *room
+	deadline     *deadline
 	requestBytes int
 }
+
+// room is enough for most answers.
+type room [1024]byte
+
+var rooms = sync.Pool{New: func() any { return new(room) }}
 
 // receiveCalls hands calls to the workers. While the window is full it reads
 // nothing, and gRPC's flow control holds the client back.
@@ -108,9 +116,9 @@ func (in *inbound) run(t task) {
 	if in.ctx.Err() != nil || in.behind.Load() && in.park(t) {
 		return
 	}
-	payload := in.handle(t.deadline.ctx, t.request)
-	t.deadline.release()
-	if in.finish(t, payload) {
+	room := rooms.Get().(*room)
+	payload := in.handle(t.deadline.ctx, t.request, room[:0])
+	if in.finish(answer{t.id, payload, room, t.deadline, len(t.request)}) {
 		runtime.Gosched()
 	}
 }
@@ -118,11 +126,11 @@ func (in *inbound) run(t task) {
 // finish queues an answer, and reports whether the worker should make way for its
 // sending. Busy workers would otherwise keep every core until they had answered
 // all, and the client would stand idle meanwhile, then the server in turn.
-func (in *inbound) finish(t task, payload []byte) (yield bool) {
+func (in *inbound) finish(a answer) (yield bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.answers = append(in.answers, answer{id: t.id, payload: payload, requestBytes: len(t.request)})
-	if in.answerBytes += len(payload); in.answerBytes >= windowBytes {
+	in.answers = append(in.answers, a)
+	if in.answerBytes += len(a.payload); in.answerBytes >= windowBytes {
 		in.behind.Store(true)
 	}
 	in.yields = max(in.yields-1, 0)
@@ -153,6 +161,11 @@ func (in *inbound) sendAnswers(stream Stream) (finished bool, err error) {
 		if err := stream.Send(frame); err != nil {
 			return false, err
 		}
+		for _, a := range in.sending {
+			a.deadline.release()
+			rooms.Put(a.room)
+		}
+		in.sending = dropFirst(in.sending, len(in.sending))
 	}
 }
 
@@ -172,6 +185,7 @@ func (in *inbound) nextFrame() (frame *Frame, finished bool) {
 		in.requestBytes -= a.requestBytes
 		in.answerBytes -= len(a.payload)
 	}
+	in.sending = append(in.sending, in.answers[:len(packer.frame.Ids)]...)
 	in.answers = dropFirst(in.answers, len(packer.frame.Ids))
 	in.room.Signal()
 	in.behind.Store(in.answerBytes >= windowBytes)

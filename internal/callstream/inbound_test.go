@@ -47,7 +47,7 @@ func TestClientThatStopsReadingCostsBoundedMemory(t *testing.T) {
 		defer s.Close()
 		large := make([]byte, 1<<20)
 		var ran atomic.Int64
-		slow, ended := servePipe(t, s, func(context.Context, []byte) []byte {
+		slow, ended := servePipe(t, s, func(context.Context, []byte, []byte) []byte {
 			ran.Add(1)
 			return large
 		})

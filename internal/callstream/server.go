@@ -14,7 +14,9 @@ import (
 // ctx ends with the stream, or shortly before the caller's deadline, so that an
 // answer about running out of time still arrives. Calls share contexts: ctx
 // does not end when the handler returns.
-type Handler func(ctx context.Context, request []byte) (answer []byte)
+//
+// The handler may build its answer in room, which is empty, and is used again once that is sent.
+type Handler func(ctx context.Context, request, room []byte) (answer []byte)
 
 // Server runs the calls of many streams on one bounded set of workers.
 type Server struct {

@@ -72,7 +72,7 @@ func (e networkEnd) Recv() (*Frame, error) {
 }
 
 func answerWith(text string) Handler {
-	return func(context.Context, []byte) []byte { return []byte(text) }
+	return func(context.Context, []byte, []byte) []byte { return []byte(text) }
 }
 
 func TestSilentServerIsLeftAndHoldsUpNoRedial(t *testing.T) {

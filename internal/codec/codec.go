@@ -8,7 +8,7 @@ import (
 	"unsafe"
 )
 
-// ErrMalformed reports data that ends early or holds a bad varint.
+// ErrMalformed reports data that ends early.
 var ErrMalformed = errors.New("malformed encoding")
 
 // AppendBytes appends value, preceded by its length.
@@ -42,18 +42,17 @@ func (r *Reader) Err() error {
 }
 
 // Uvarint reads what binary.AppendUvarint wrote.
-func (r *Reader) Uvarint() uint64 {
-	if r.More() && r.data[r.next] < 0x80 { // most numbers in a row are small
+// It is short enough to be inlined, which binary.Uvarint is not, and drops any bits past the 64th.
+func (r *Reader) Uvarint() (value uint64) {
+	for shift := 0; r.next < len(r.data); shift += 7 {
+		b := r.data[r.next]
 		r.next++
-		return uint64(r.data[r.next-1])
+		if value |= uint64(b&0x7f) << uint(shift); b < 0x80 {
+			return value
+		}
 	}
-	value, size := binary.Uvarint(r.Rest())
-	if size <= 0 {
-		r.next, r.failed = len(r.data), true
-		return 0
-	}
-	r.next += size
-	return value
+	r.failed = true
+	return 0
 }
 
 // Varint reads what binary.AppendVarint wrote.
@@ -64,10 +63,12 @@ func (r *Reader) Varint() int64 {
 
 // Byte reads one byte.
 func (r *Reader) Byte() byte {
-	if taken := r.take(1); taken != nil {
-		return taken[0]
+	if r.next >= len(r.data) {
+		r.failed = true
+		return 0
 	}
-	return 0
+	r.next++
+	return r.data[r.next-1]
 }
 
 // Bytes reads what AppendBytes wrote.
@@ -80,7 +81,7 @@ func (r *Reader) String() string {
 }
 
 func (r *Reader) take(size uint64) []byte {
-	rest := r.Rest()
+	rest := r.data[r.next:]
 	if size > uint64(len(rest)) {
 		r.next, r.failed = len(r.data), true
 		return nil

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"runtime/metrics"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,17 +20,10 @@ func preferHugePages(bytes int64) {
 	debug.FreeOSMemory()
 }
 
-// followResidentMemory lowers the runtime's limit by whatever else the process holds: its program,
-// Pebble's caches in a build with cgo, and the parts of huge pages that the runtime thinks it has returned.
-func followResidentMemory(budgetBytes int64) {
-	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-	for range time.Tick(500 * time.Millisecond) {
-		var size, pages int64
-		statm, _ := os.ReadFile("/proc/self/statm")
-		if _, err := fmt.Sscan(string(statm), &size, &pages); err != nil {
-			return
-		}
-		metrics.Read(samples)
-		setLimit(budgetBytes, pages*int64(os.Getpagesize())-int64(samples[0].Value.Uint64()-samples[1].Value.Uint64()))
-	}
+// residentBytes returns zero if it cannot tell.
+func residentBytes() int64 {
+	var size, pages int64
+	statm, _ := os.ReadFile("/proc/self/statm")
+	_, _ = fmt.Sscan(string(statm), &size, &pages)
+	return pages * int64(os.Getpagesize())
 }

@@ -4,4 +4,4 @@ package heap
 
 func preferHugePages(int64) {}
 
-func followResidentMemory(int64) {}
+func residentBytes() int64 { return 0 }

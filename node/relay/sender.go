@@ -24,6 +24,8 @@ const (
 	// commit as fast as the disk syncs, a few marks at a time, and take the processor from writes.
 	restPause = 8 * time.Millisecond
 
+	// A delivery over bulkBytes earns a longer rest. The larger the next, the more of its changes share a mark.
+	bulkBytes = 48 << 10
 	// An acknowledgement is logged after this long, or this many bytes of deliveries.
 	// Until then the marks take memory, and a new leader would send them again.
 	acknowledgeAfter = 200 * time.Millisecond
@@ -58,7 +60,7 @@ func (s *sender) run(ctx context.Context) {
 		acknowledge := unacknowledgedBytes >= acknowledgeBytes
 		if !acknowledge && !more {
 			if sent > 0 {
-				s.rest(ctx)
+				s.rest(ctx, sent)
 			}
 			select {
 			case <-marked:
@@ -124,10 +126,14 @@ func (s *sender) noteOutcome(ctx context.Context, err error) time.Duration {
 
 // rest ends at the next multiple of restPause. All senders then deliver together, so that
 // their commands share entries, and the groups stop for them at the same time, not in turn.
-func (s *sender) rest(ctx context.Context) {
+func (s *sender) rest(ctx context.Context, sentBytes int) {
+	pause := restPause
+	if sentBytes > bulkBytes {
+		pause *= 4
+	}
 	if hurry := s.hurry.Next(); s.flushes.Load() == 0 {
 		select {
-		case <-time.After(time.Until(time.Now().Truncate(restPause).Add(restPause))):
+		case <-time.After(time.Until(time.Now().Truncate(pause).Add(pause))):
 		case <-hurry:
 		case <-ctx.Done():
 		}

@@ -15,7 +15,7 @@ const cacheBytes = 64 << 20
 type cache struct {
 	byKey *otter.Cache[Key, *Entry]
 	// byHash is in front of byKey, which takes twice the cache misses. It holds entries under their own keys only.
-	byHash [1 << 18]atomic.Pointer[Entry]
+	byHash [1 << 19]atomic.Pointer[Entry]
 	// Numbers are dense, so their low bits make a perfect hash until a cluster has more terms than
 	// there are places. Every item read takes a lookup for each tag, and this one writes no shared memory.
 	byNumber [1 << 18]atomic.Pointer[Entry]
@@ -56,6 +56,11 @@ func (c *cache) guessNumbered(numbers []uint32, guesses []*Entry) {
 	for i, number := range numbers {
 		guesses[i] = c.place(number).Load()
 	}
+	for i, guess := range guesses {
+		if guess != nil && !guess.standsFor(numbers[i]) {
+			guesses[i] = nil
+		}
+	}
 }
 
 func (c *cache) keyed(key Key, entry *Entry) (*Entry, bool) {
@@ -65,12 +70,12 @@ func (c *cache) keyed(key Key, entry *Entry) (*Entry, bool) {
 	return c.byKey.GetIfPresent(key)
 }
 
-// deleted marks a number that was given and names nothing, which is for good. Items hold it until they are swept.
-var deleted = &wire.Term{}
+// deleted returns the entry of a number that was given and names nothing, which is for good. Items hold it until they are swept.
+func deleted(number uint32) *Entry { return &Entry{Number: number, Term: &wire.Term{}} }
 
-func (c *cache) numbered(number uint32, entry *Entry) (*Entry, bool) {
-	if entry != nil && entry.standsFor(number) {
-		if entry.Term == deleted {
+func (c *cache) numbered(_ uint32, entry *Entry) (*Entry, bool) {
+	if entry != nil {
+		if entry.Packed == "" {
 			return nil, true
 		}
 		return entry, true
@@ -108,6 +113,8 @@ func (c *cache) forgetAll() {
 	c.byKey.InvalidateAll()
 	for i := range c.byNumber {
 		c.byNumber[i].Store(nil)
+	}
+	for i := range c.byHash {
 		c.byHash[i].Store(nil)
 	}
 	c.namespace.Store(nil)

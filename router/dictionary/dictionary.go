@@ -43,16 +43,19 @@ type Entry struct {
 	// Swept says that the term has no unswept numbers.
 	Swept bool
 	key   Key
+	// Packed is the tag's id and name, as an api.Item has them.
+	Packed string
+	// text has room for those and the key of most tags, so that they come into the processor's cache with the rest.
+	text [96]byte
+
 	*wire.Term
 	Ref api.TagRef
-	// text has room for the id and the names of most tags, so that they come into the processor's cache with the rest.
-	text [96]byte
 }
 
 func newEntry(term *wire.Term) *Entry {
 	e := &Entry{Number: term.Number, Swept: len(term.Unswept) == 0, key: keyOf(term), Term: term}
-	in := codec.NewReader(codec.AppendBytes(codec.AppendBytes(codec.AppendBytes(e.text[:0], term.Key), term.Name), term.Id))
-	e.key.Text, e.Ref.Name, e.Ref.Id = in.String(), in.String(), in.String()
+	in := codec.NewReader(codec.AppendBytes(codec.AppendBytes(e.text[:0], term.Key), api.AppendTag(nil, term.Id, term.Name)))
+	e.key.Text, e.Packed, e.Ref.Id, e.Ref.Name = in.String(), in.String(), term.Id, term.Name
 	return e
 }
 
@@ -256,7 +259,7 @@ func (d *Dictionary) ask(ctx context.Context, terms []*wire.Term, request func([
 					d.remember(entry, asked[i])
 				}
 			} else if number := asked[i].Number; number != 0 && uint64(number) <= reply.Number {
-				d.place(number).Store(&Entry{Number: number, Term: deleted})
+				d.place(number).Store(deleted(number))
 			}
 			entries = append(entries, entry)
 		}

@@ -2,6 +2,7 @@ package grpcapi
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,7 +29,7 @@ func (e *exchange) release() {
 
 func (s *service) Calls(stream api.Tagshard_CallsServer) error {
 	session, credential := router.NewSession(), credentialOf(stream.Context())
-	return s.calls.Serve(stream.Context(), stream, func(ctx context.Context, request []byte) []byte {
+	return s.calls.Serve(stream.Context(), stream, func(ctx context.Context, request, room []byte) []byte {
 		e := exchanges.Get().(*exchange)
 		defer e.release()
 		began := time.Now()
@@ -36,7 +37,7 @@ func (s *service) Calls(stream api.Tagshard_CallsServer) error {
 		if failure := record(ctx, s.recorders.ofCall(&e.call), began, err); failure != nil {
 			e.result = api.Result{Problem: failure}
 		}
-		return encode(&e.result)
+		return encode(room, &e.result)
 	})
 }
 
@@ -148,13 +149,13 @@ func (s *service) administer(ctx context.Context, grant auth.Grant, caller route
 	return err
 }
 
-func encode(result *api.Result) []byte {
+func encode(room []byte, result *api.Result) []byte {
 	size := result.SizeVT()
 	if size > callstream.MaxPayloadBytes {
 		tooLarge := problem.New(problem.TooLarge, "the answer is %d bytes; the limit is %d MiB. Ask for fewer items", size, callstream.MaxPayloadBytes>>20)
-		return encode(&api.Result{Problem: tooLarge.Message()})
+		return encode(room, &api.Result{Problem: tooLarge.Message()})
 	}
-	answer := make([]byte, size)
+	answer := slices.Grow(room, size)[:size]
 	_, _ = result.MarshalToSizedBufferVT(answer) // cannot fail: every field has generated code
 	return answer
 }

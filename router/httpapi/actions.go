@@ -114,7 +114,7 @@ type attachTagResponse struct {
 func (s *server) attachTagAction(ctx context.Context, c *call, in *attachTagRequest) (attachTagResponse, error) {
 	write := &api.ItemWrite{ContentId: string(*in.ItemID), AddTagIds: in.TagIDs}
 	result, err := s.router.WriteItem(ctx, c.actor(in.UserID, in.IdempotencyKey), write)
-	return attachTagResponse{ItemID: write.ContentId, TagIDs: convert(result.GetItem().GetTags(), (*api.TagRef).GetId)}, err
+	return attachTagResponse{ItemID: write.ContentId, TagIDs: convert(result.GetItem().Tags(), (*api.TagRef).GetId)}, err
 }
 
 type searchRequest struct {

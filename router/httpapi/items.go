@@ -28,7 +28,7 @@ func itemOf(m *api.Item) Item {
 	return Item{
 		ContentID: m.GetContentId(), Service: m.GetService(), Scope: m.GetScope(), Snippet: m.GetSnippet(),
 		Version: m.GetVersion(),
-		Tags:    convert(m.GetTags(), func(t *api.TagRef) tagRef { return tagRef{ID: t.GetId(), Name: t.GetName()} }),
+		Tags:    api.UnpackTags(m, func(id, name string) tagRef { return tagRef{ID: id, Name: name} }),
 	}
 }
 

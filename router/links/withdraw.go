@@ -114,7 +114,7 @@ func (s store) removeItem(ctx context.Context, caller router.Caller, code string
 }
 
 func tagNames(item *api.Item) (names []string) {
-	for _, tag := range item.Tags {
+	for _, tag := range item.Tags() {
 		names = append(names, tag.Name)
 	}
 	return names

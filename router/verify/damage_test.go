@@ -44,7 +44,9 @@ func editState(config node.Config, edit func(state)) {
 	}))
 	stored, all := state{}, must(db.NewIter(nil))
 	for valid := all.First(); valid; valid = all.Next() {
-		stored[string(all.Key())] = bytes.Clone(all.Value())
+		if len(all.Value()) > 0 { // amendments may have emptied it
+			stored[string(all.Key())] = bytes.Clone(all.Value())
+		}
 		must(0, db.Delete(all.Key(), pebble.NoSync))
 	}
 	must(0, all.Close())

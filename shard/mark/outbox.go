@@ -133,4 +133,4 @@ func (q *queue) clear(to place.Set, through uint64) {
 	}
 }
 
-const keptQueueBytes = 16 << 10
+const keptQueueBytes = 32 << 10

@@ -1,6 +1,9 @@
 package rows
 
-import "github.com/tagshard/tagshard/internal/place"
+import (
+	"github.com/tagshard/tagshard/internal/pace"
+	"github.com/tagshard/tagshard/internal/place"
+)
 
 // amendedChanges is an Amended table's part of a checkpoint.
 type amendedChanges[K comparable, V any] struct {
@@ -34,7 +37,7 @@ func (c *amendedChanges[K, V]) appendRow(dst []byte, _ place.Slot, i int) []byte
 	return c.current.appendValue(dst, c.keys[i], c.table.merge)
 }
 
-func (c *amendedChanges[K, V]) written(uint32) {
+func (c *amendedChanges[K, V]) written(uint32, *pace.Worker) {
 	for i := range c.table.slots {
 		s := &c.table.slots[i]
 		s.mu.Lock()

@@ -1,9 +1,9 @@
 package rows
 
 import (
-	"runtime"
 	"slices"
 
+	"github.com/tagshard/tagshard/internal/pace"
 	"github.com/tagshard/tagshard/internal/place"
 )
 
@@ -42,7 +42,7 @@ func (c *changedEntries[K, V]) appendRow(dst []byte, slot place.Slot, i int) []b
 	return c.format.Append(dst, &e.row)
 }
 
-func (c *changedEntries[K, V]) written(checkpoint uint32) {
+func (c *changedEntries[K, V]) written(checkpoint uint32, worker *pace.Worker) {
 	for chunk := range slices.Chunk(c.writing.entries, rowsPerLock) {
 		c.mu.Lock()
 		for _, e := range chunk {
@@ -58,7 +58,7 @@ func (c *changedEntries[K, V]) written(checkpoint uint32) {
 			}
 		}
 		c.mu.Unlock()
-		runtime.Gosched()
+		worker.Rest()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"runtime"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/tagshard/tagshard/internal/pace"
 	"github.com/tagshard/tagshard/internal/place"
 )
 
@@ -31,7 +31,7 @@ type changedRows interface {
 	// appendRow appends that row as it was when the checkpoint began. It needs the space's lock, shared.
 	appendRow(dst []byte, slot place.Slot, i int) []byte
 	// written marks the rows clean, unless they have changed again.
-	written(checkpoint uint32)
+	written(checkpoint uint32, worker *pace.Worker)
 }
 
 // checkpoint writes the rows that had changed when it began, while later entries
@@ -44,6 +44,7 @@ type checkpoint struct {
 	tables  []changedRows
 	expired []pebble.KeyRange
 	values  []byte // a buffer
+	worker  *pace.Worker
 }
 
 // slotRows lists the changed rows of one slot.
@@ -73,6 +74,8 @@ func (s *Store) BeginCheckpoint() (commit func() error) {
 }
 
 func (c *checkpoint) commit() error {
+	c.worker = c.store.db.pacer.Begin(c.store.urgency)
+	defer c.worker.End()
 	tables := c.store.db.newIngestion()
 	defer tables.discard()
 	if err := tables.add(c.store.span.Start, binary.AppendUvarint(nil, c.applied)); err != nil {
@@ -84,8 +87,9 @@ func (c *checkpoint) commit() error {
 	if err := tables.commit(nil); err != nil {
 		return err
 	}
+	c.store.db.sublevels.Store(c.store.db.pebble.Metrics().Levels[0].Sublevels)
 	for _, table := range c.tables {
-		table.written(c.number)
+		table.written(c.number, c.worker)
 	}
 	c.store.checkpointing.Store(false)
 	// Only now is it certain that no replay will look for these keys.
@@ -122,7 +126,7 @@ func (c *checkpoint) addSlot(tables *ingestion, slot *slotRows) error {
 	slices.SortFunc(refs, func(a, b rowRef) int { return cmp.Or(bytes.Compare(keyOf(a), keyOf(b)), int(b.index)-int(a.index)) })
 	refs = slices.CompactFunc(refs, func(a, b rowRef) bool { return bytes.Equal(keyOf(a), keyOf(b)) })
 	for len(refs) > 0 {
-		runtime.Gosched()
+		c.worker.Rest()
 		values, ends := c.values[:0], make([]int, 0, rowsPerLock)
 		c.store.Lock.RLock()
 		for len(ends) < min(len(refs), rowsPerLock) && len(values) < bytesPerLock {

@@ -22,16 +22,19 @@ import (
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tagshard/tagshard/internal/pace"
 	"github.com/tagshard/tagshard/internal/pebblelog"
 )
 
 // DB is the database that a node's replicas share.
 type DB struct {
-	pebble  *pebble.DB
-	options *pebble.Options
-	merges  Merges
-	budget  budget
-	tickets tickets
+	pebble    *pebble.DB
+	options   *pebble.Options
+	merges    Merges
+	budget    budget
+	tickets   tickets
+	pacer     pace.Pacer
+	sublevels atomic.Int32 // of Pebble's first level, after the last checkpoint
 
 	scratchDir   string
 	scratchFiles atomic.Uint64
@@ -43,8 +46,9 @@ const tableShare, packedShare, blockCacheShare = 44, 20, 4
 
 // Open opens or creates the database in dir, for a process with a budget of memoryBytes.
 func Open(fs vfs.FS, dir string, memoryBytes int64, merges Merges, logger *slog.Logger) (*DB, error) {
+	db := &DB{merges: merges, scratchDir: fs.PathJoin(dir, "scratch")}
 	options := &pebble.Options{
-		FS:                 fs,
+		FS:                 pacedFS{fs, db},
 		Logger:             pebblelog.Logger{Log: logger.With("store", "state"), Fatal: Must},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		Merger:             merges.Merger(),
@@ -62,7 +66,7 @@ func Open(fs vfs.FS, dir string, memoryBytes int64, merges Merges, logger *slog.
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{pebble: opened, options: options, merges: merges, scratchDir: fs.PathJoin(dir, "scratch")}
+	db.pebble, db.options = opened, options
 	db.budget.limit, db.budget.packedLimit = memoryBytes*tableShare/100, memoryBytes*packedShare/100
 	if err := errors.Join(fs.RemoveAll(db.scratchDir), fs.MkdirAll(db.scratchDir, 0o700)); err != nil {
 		return nil, errors.Join(err, opened.Close())

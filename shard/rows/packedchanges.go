@@ -1,8 +1,7 @@
 package rows
 
 import (
-	"runtime"
-
+	"github.com/tagshard/tagshard/internal/pace"
 	"github.com/tagshard/tagshard/internal/place"
 )
 
@@ -34,7 +33,7 @@ func (c *packedChanges) appendRow(dst []byte, slot place.Slot, i int) []byte {
 	return append(dst, value...)
 }
 
-func (c *packedChanges) written(checkpoint uint32) {
+func (c *packedChanges) written(checkpoint uint32, worker *pace.Worker) {
 	p := c.table
 	p.durable.Store(checkpoint)
 	for i := range p.slots {
@@ -45,7 +44,7 @@ func (c *packedChanges) written(checkpoint uint32) {
 			p.tidy(s)
 		}
 		s.mu.Unlock()
-		runtime.Gosched()
+		worker.Rest()
 	}
 }
 

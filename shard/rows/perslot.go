@@ -1,6 +1,9 @@
 package rows
 
-import "github.com/tagshard/tagshard/internal/place"
+import (
+	"github.com/tagshard/tagshard/internal/pace"
+	"github.com/tagshard/tagshard/internal/place"
+)
 
 // PerSlot is a table with one row for each slot. The rows stay in memory, so
 // reading one costs no more than indexing an array. It is locked as a Table is.
@@ -86,4 +89,4 @@ func (e encodedRows) appendKey(dst []byte, slot place.Slot, _ int) []byte {
 func (e encodedRows) appendRow(dst []byte, slot place.Slot, _ int) []byte {
 	return append(dst, e.values[slot]...)
 }
-func (e encodedRows) written(uint32) {}
+func (e encodedRows) written(uint32, *pace.Worker) {}

@@ -76,6 +76,7 @@ func (s *Store) Close() {
 // Change applies the log entry at index, which holds the commands, by calling change
 // with the lock held.
 func (s *Store) Change(index uint64, commands [][]byte, change func()) {
+	s.db.pacer.Demand()
 	defer s.db.budget.trim()
 	s.Lock.Lock()
 	defer s.Lock.Unlock()
@@ -103,6 +104,11 @@ func (s *Store) addDirty(bytes int64) {
 func (s *Store) CheckpointDue() bool {
 	return !s.checkpointing.Load() &&
 		(s.logBytes.Load() > replayBytes || s.dirtyBytes.Load() > s.db.budget.share()*3/4)
+}
+
+// urgency rises to 1 as the next checkpoint comes due, or as writes come near to waiting for this one.
+func (s *Store) urgency() float64 {
+	return max(float64(s.logBytes.Load())/replayBytes, 4*(float64(s.dirtyBytes.Load())/float64(s.db.budget.share())-0.7))
 }
 
 // Full reports whether writes must wait for the running checkpoint to free memory.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 
 	"github.com/tagshard/tagshard/internal/callstream"
 	"github.com/tagshard/tagshard/internal/cluster"
@@ -35,7 +36,7 @@ func (s *service) Calls(stream Node_CallsServer) error {
 	return s.calls.Serve(stream.Context(), stream, s.handle)
 }
 
-func (s *service) handle(ctx context.Context, payload []byte) (encoded []byte) {
+func (s *service) handle(ctx context.Context, payload, room []byte) (encoded []byte) {
 	// The request is a copy, so what the node keeps of it does not keep a whole frame alive.
 	request := new(wire.Request)
 	if err := request.UnmarshalVT(payload); err != nil {
@@ -56,7 +57,7 @@ func (s *service) handle(ctx context.Context, payload []byte) (encoded []byte) {
 		return encodeRefusal(wire.Refuse(unanswered(request, wire.Refusal_REJECTED),
 			"the reply does not fit in %d MiB", callstream.MaxPayloadBytes>>20))
 	}
-	return encodeAnswer(answered, answer)
+	return encodeAnswer(room, answered, answer)
 }
 
 func (s *service) answer(ctx context.Context, request *wire.Request) (message, error) {
@@ -71,10 +72,11 @@ func (s *service) answer(ctx context.Context, request *wire.Request) (message, e
 	return &Found{Homes: homes, Rows: found.Rows, Numbers: found.Numbers}, err
 }
 
-func encodeRefusal(refusal *wire.Refusal) []byte { return encodeAnswer(refused, refusal) }
+func encodeRefusal(refusal *wire.Refusal) []byte { return encodeAnswer(nil, refused, refusal) }
 
-func encodeAnswer(outcome byte, body message) []byte {
-	encoded := make([]byte, 1+body.SizeVT())
+func encodeAnswer(room []byte, outcome byte, body message) []byte {
+	size := 1 + body.SizeVT()
+	encoded := slices.Grow(room, size)[:size]
 	encoded[0] = outcome
 	_, _ = body.MarshalToSizedBufferVT(encoded[1:]) // generated code for these messages cannot fail
 	return encoded
