@@ -27,6 +27,7 @@ func (h *homes) of(term uint32) *wire.Home {
 func (h *homes) Items(term uint32) *roaring.Bitmap { return h.of(term).Items() }
 func (h *homes) Count(term uint32) uint64          { return h.of(term).Count }
 
+func (h *homes) Listed() bool                             { return true }
 func (h *homes) Bits(term uint32) *flat.Bits              { return h.of(term).Bits }
 func (h *homes) Sorted(term uint32, _ *[]uint32) []uint32 { return h.of(term).Sorted() }
 func (h *homes) Span(term uint32) (first, last uint32)    { return 1, h.of(term).Newest }

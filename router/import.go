@@ -18,7 +18,7 @@ import (
 
 // An import is written in blocks of this many rows, or about this many bytes.
 const (
-	blockRows    = 4096
+	blockRows    = 8192
 	blockBytes   = 2 << 20
 	blocksAtOnce = 3
 	stampBytes   = 128 // in memory

@@ -352,7 +352,7 @@ not json
 
 // Blocks of an import overlap in time. Each of these rows is far enough from its twin to be in the next block.
 func TestALongImportKeepsItsOrderAndFirstSpellings(t *testing.T) {
-	const rows, gap = 14000, 4100
+	const rows, gap = 26000, 8300
 	r := routertest.New(t)
 	var input, want strings.Builder
 	for i := range rows {

@@ -48,11 +48,7 @@ func (s *scan) askGroup(ctx context.Context, group uint32, keys []int) error {
 	search.Count, search.ByStripe, search.WithTags, search.Listed = q.count, q.counts != nil, q.withTags, q.listed
 	search.Newest, search.Skip, search.Limit = q.newest, q.skip, uint32(q.limit)
 	search.Stripes = appendPicked(search.Stripes, q.stripes, keys)
-	for i, rest := len(keys)-1, q.ordinals; i >= 0 && len(rest) > 0; i-- {
-		rest = rest[flat.Through(rest, s.beforeStripe(search.Stripes[i])):]
-		count := flat.Through(rest, s.endOfStripe(search.Stripes[i]))
-		search.Ordinals, rest = append(search.Ordinals, rest[:count]...), rest[count:]
-	}
+	search.Ordinals = flat.AppendWithin(search.Ordinals, q.ordinals, search.Stripes, s.stripeBits)
 	err := r.searchStripes(ctx, s.cluster)
 	if err == nil {
 		s.answers.add(keys, &r.Found)
@@ -60,13 +56,11 @@ func (s *scan) askGroup(ctx context.Context, group uint32, keys []int) error {
 	return err
 }
 
-func (s *scan) endOfStripe(stripe uint32) uint32 { return (stripe+1)<<s.stripeBits - 1 }
-
 // stripesOfList returns the stripes of ascending ordinals, newest first.
 func (s *scan) stripesOfList(ordinals []uint32) []uint32 {
 	for s.stripes = s.stripes[:0]; len(ordinals) > 0; {
 		stripe := ordinals[0] >> s.stripeBits
-		s.stripes, ordinals = append(s.stripes, stripe), ordinals[flat.Through(ordinals, s.endOfStripe(stripe)):]
+		s.stripes, ordinals = append(s.stripes, stripe), ordinals[flat.Through(ordinals, (stripe+1)<<s.stripeBits-1):]
 	}
 	slices.Reverse(s.stripes)
 	return s.stripes

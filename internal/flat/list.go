@@ -1,5 +1,9 @@
 package flat
 
+import (
+	"slices"
+)
+
 // Through returns how many ordinals of a sorted list are at most last. It is quickest when those are few.
 func Through(list []uint32, last uint32) int {
 	start, size := 0, 16
@@ -24,6 +28,18 @@ func Between(list []uint32, first, last uint32) []uint32 {
 		return list
 	}
 	return list[:Through(list, last)]
+}
+
+// AppendWithin appends the ordinals of a sorted list that fall in some spans, whose numbers descend. A span has 2^bits ordinals.
+func AppendWithin(dst, list, spans []uint32, bits uint32) []uint32 {
+	for _, span := range slices.Backward(spans) {
+		if span > 0 {
+			list = list[Through(list, span<<bits-1):]
+		}
+		count := Through(list, (span+1)<<bits-1)
+		dst, list = append(dst, list[:count]...), list[count:]
+	}
+	return dst
 }
 
 const (

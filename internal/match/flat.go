@@ -16,6 +16,8 @@ type FlatSource interface {
 	Bits(term uint32) *flat.Bits
 	// Sorted returns a term's items. It may build the list in space, and nobody may modify one that it did not.
 	Sorted(term uint32, space *[]uint32) []uint32
+	// Listed reports whether Sorted has a mirrored term at hand.
+	Listed() bool
 	// Span returns ordinals that bound a term's items.
 	Span(term uint32) (first, last uint32)
 }

@@ -26,6 +26,8 @@ type mirrored struct {
 
 func (m mirrored) Bits(term uint32) *flat.Bits              { return m.bits[term] }
 func (m mirrored) Sorted(term uint32, _ *[]uint32) []uint32 { return m.bitmaps[term].ToArray() }
+func (m mirrored) Listed() bool                             { return true }
+
 func (m mirrored) Span(term uint32) (first, last uint32) {
 	return m.bitmaps[term].Minimum(), m.bitmaps[term].Maximum()
 }

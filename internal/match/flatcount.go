@@ -82,7 +82,7 @@ func (s stroke) turn() int {
 
 func (s *sieve) appendStrokes(strokes []stroke, expr *wire.Expr, present bool) []stroke {
 	if expr.Op == wire.Expr_TERM {
-		if bits := s.source.Bits(expr.Term); bits != nil && s.source.Count(expr.Term) > paintedItems*bits.Blocks() {
+		if bits := s.source.Bits(expr.Term); bits != nil && (!s.source.Listed() || s.source.Count(expr.Term) > paintedItems*bits.Blocks()) {
 			return append(strokes, stroke{bits: bits, present: present})
 		}
 		return append(strokes, stroke{list: s.source.Sorted(expr.Term, &s.lists[len(strokes)]), present: present})

@@ -20,6 +20,8 @@ func (t table) Count(term uint32) uint64                 { return uint64(len(t[t
 func (t table) Bits(uint32) *flat.Bits                   { return nil }
 func (t table) Sorted(term uint32, _ *[]uint32) []uint32 { return t[term] }
 
+func (t table) Listed() bool { return true }
+
 func (t table) Span(term uint32) (first, last uint32) {
 	if len(t[term]) == 0 {
 		return math.MaxUint32, 0

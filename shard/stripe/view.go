@@ -76,17 +76,7 @@ func (v *view) fill(g *givenTerm) {
 		g.count = v.mirrored(&g.bits, mirrorKey{v.namespace, g.term}, v.stripes)
 		return
 	}
-	first, last := v.Span(g.term)
-	g.items = g.items[:0]
-	next := len(v.stripes) - 1
-	for _, ordinal := range flat.Between(g.listed, first, last) {
-		for v.stripes[next] < ordinal>>v.stripeBits {
-			next--
-		}
-		if v.stripes[next] == ordinal>>v.stripeBits {
-			g.items = append(g.items, ordinal)
-		}
-	}
+	g.items = flat.AppendWithin(g.items[:0], g.listed, v.stripes, v.stripeBits)
 	g.count = uint64(len(g.items))
 }
 
@@ -128,6 +118,8 @@ func (v *view) Sorted(term uint32, space *[]uint32) []uint32 {
 	}
 	return *space
 }
+
+func (v *view) Listed() bool { return false }
 
 func (v *view) Span(uint32) (first, last uint32) {
 	return v.stripes[len(v.stripes)-1] << v.stripeBits, (v.stripes[0]+1)<<v.stripeBits - 1
