@@ -50,12 +50,17 @@ type Entry struct {
 
 	*wire.Term
 	Ref api.TagRef
+	own wire.Term
 }
 
 func newEntry(term *wire.Term) *Entry {
-	e := &Entry{Number: term.Number, Swept: len(term.Unswept) == 0, key: keyOf(term), Term: term}
+	e := &Entry{Number: term.Number, Swept: len(term.Unswept) == 0, key: keyOf(term)}
+	// A copy whose strings share one array is two objects for the garbage collector, where the term is six.
+	encoded, _ := term.MarshalVT()
+	_ = e.own.UnmarshalVTUnsafe(encoded) // generated code cannot fail on its own output
+	e.Term = &e.own
 	in := codec.NewReader(codec.AppendBytes(codec.AppendBytes(e.text[:0], term.Key), api.AppendTag(nil, term.Id, term.Name)))
-	e.key.Text, e.Packed, e.Ref.Id, e.Ref.Name = in.String(), in.String(), term.Id, term.Name
+	e.key.Text, e.Packed, e.Ref.Id, e.Ref.Name = in.String(), in.String(), e.Id, e.Name
 	return e
 }
 

@@ -35,11 +35,8 @@ type packedSlot struct {
 	loaded, whole bool
 	uses          int // since the eviction sweep last passed
 	// changed and writing are as in a Table. Both only grow, and may have a key several times.
-	changed, writing []packedRow
+	changed, writing packedRows
 }
-
-// changedRowBytes is what a changed row takes until its checkpoint ends, beside itself.
-const changedRowBytes = 32
 
 // NewPacked adds a table to a store that is not yet in use.
 func NewPacked(store *Store, kind Kind, slotOf func(PackedKey) place.Slot) *Packed {
@@ -131,8 +128,10 @@ func (p *Packed) Set(slot place.Slot, key PackedKey, value []byte) []byte {
 	s := p.use(slot)
 	defer s.mu.Unlock()
 	row := p.set(s, p.store.checkpoint, key, value)
-	s.changed = append(Doubled(s.changed, 1), row)
-	p.store.addDirty(int64(len(row) + changedRowBytes))
+	before := cap(s.changed)
+	if s.changed = append(Doubled(s.changed, len(row)), row...); cap(s.changed) > before {
+		p.store.addDirty(dirtyBytes(cap(s.changed) - before))
+	}
 	if journal := p.store.journal; journal != nil {
 		journal.note(p.appendKey(nil, slot, row))
 	}
@@ -180,15 +179,11 @@ func (p *Packed) reload() {
 		s := &p.slots[i]
 		s.mu.Lock()
 		p.store.db.budget.packed.Add(-int64(s.bytes()))
-		p.store.addDirty(-dirtyBytes(s.changed))
+		p.store.addDirty(-dirtyBytes(cap(s.changed)))
 		s.segment, s.loaded, s.changed = segment{}, false, nil
 		s.mu.Unlock()
 	}
 }
 
-func dirtyBytes(rows []packedRow) (total int64) {
-	for _, row := range rows {
-		total += int64(len(row) + changedRowBytes)
-	}
-	return total
-}
+// dirtyBytes counts changed rows twice: their segment cannot shed them either.
+func dirtyBytes(listedBytes int) int64 { return 2 * int64(listedBytes) }

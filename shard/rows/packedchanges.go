@@ -1,14 +1,17 @@
 package rows
 
 import (
+	"slices"
+
 	"github.com/tagshard/tagshard/internal/pace"
 	"github.com/tagshard/tagshard/internal/place"
 )
 
 // packedChanges is a Packed table's part of a checkpoint. Its rows never change, so nothing is saved for it.
 type packedChanges struct {
-	table *Packed
-	rows  [place.Slots][]packedRow
+	table   *Packed
+	rows    [place.Slots]packedRows
+	current []packedRow // those of the slot that is being written
 }
 
 func (p *Packed) takeChanged() changedRows {
@@ -22,14 +25,17 @@ func (p *Packed) takeChanged() changedRows {
 	return taken
 }
 
-func (c *packedChanges) count(slot place.Slot) int { return len(c.rows[slot]) }
-
-func (c *packedChanges) appendKey(dst []byte, slot place.Slot, i int) []byte {
-	return c.table.appendKey(dst, slot, c.rows[slot][i])
+func (c *packedChanges) count(slot place.Slot) int {
+	c.current = slices.AppendSeq(c.current[:0], c.rows[slot].all())
+	return len(c.current)
 }
 
-func (c *packedChanges) appendRow(dst []byte, slot place.Slot, i int) []byte {
-	_, value, _, _ := c.rows[slot][i].split()
+func (c *packedChanges) appendKey(dst []byte, slot place.Slot, i int) []byte {
+	return c.table.appendKey(dst, slot, c.current[i])
+}
+
+func (c *packedChanges) appendRow(dst []byte, _ place.Slot, i int) []byte {
+	_, value, _, _ := c.current[i].split()
 	return append(dst, value...)
 }
 
@@ -39,7 +45,7 @@ func (c *packedChanges) written(checkpoint uint32, worker *pace.Worker) {
 	for i := range p.slots {
 		s := &p.slots[i]
 		s.mu.Lock()
-		p.store.addDirty(-dirtyBytes(s.writing))
+		p.store.addDirty(-dirtyBytes(cap(s.writing)))
 		if s.writing = nil; len(c.rows[i]) > 0 {
 			p.tidy(s)
 		}
@@ -58,7 +64,7 @@ type packedOverlay struct {
 
 type packedList struct {
 	slot place.Slot
-	rows []packedRow
+	rows packedRows
 }
 
 func (p *Packed) overlay(view *View) overlay {
@@ -76,7 +82,7 @@ func (o *packedOverlay) gather() map[string][]byte {
 	gathered := map[string][]byte{}
 	var key []byte
 	for _, list := range o.lists {
-		for _, row := range list.rows {
+		for row := range list.rows.all() {
 			if key = o.table.appendKey(key[:0], list.slot, row); o.view.covers(key) {
 				_, gathered[string(key)], _, _ = row.split()
 			}

@@ -3,6 +3,7 @@ package rows
 import (
 	"encoding/binary"
 	"hash/maphash"
+	"iter"
 	"math/bits"
 )
 
@@ -31,6 +32,21 @@ func (data packedRow) split() (key, value []byte, checkpoint uint32, size int) {
 	keyEnd := size + 4 + int(head[0])
 	end := keyEnd + int(head[1])
 	return data[size:keyEnd], data[keyEnd:end:end], uint32(head[2]), end
+}
+
+// packedRows is copies of rows, end to end. A pointer to each would double the garbage collector's work.
+type packedRows []byte
+
+func (rows packedRows) all() iter.Seq[packedRow] {
+	return func(yield func(packedRow) bool) {
+		for len(rows) > 0 {
+			_, _, _, size := packedRow(rows).split()
+			if !yield(packedRow(rows[:size])) {
+				return
+			}
+			rows = rows[size:]
+		}
+	}
 }
 
 // segment holds one slot's rows in chunks that only grow, under an open-addressing index.
