@@ -128,13 +128,14 @@ func (s *scan) eachBatch(ctx context.Context, after uint32, use func(cards [][]b
 func (s *scan) exportCards(ctx context.Context, rows rowWriter, cards [][]byte) error {
 	step, cancel := context.WithTimeout(ctx, limits.IndexLag)
 	defer cancel()
-	var lines []jsonl.Row
+	var stored record.Record
+	lines := make([]jsonl.Row, 0, len(cards))
 	for _, card := range cards {
-		item, stored, err := s.describeCard(step, card)
+		item, err := s.describeCard(step, card, &stored)
 		if err != nil {
 			return err
 		}
-		lines = append(lines, rowOf(item, stored))
+		lines = append(lines, rowOf(item, &stored))
 	}
 	// Written only now, so that a slow reader does not use up the step's time.
 	for _, line := range lines {
@@ -145,17 +146,15 @@ func (s *scan) exportCards(ctx context.Context, rows rowWriter, cards [][]byte) 
 	return nil
 }
 
-func (r *Router) describeCard(ctx context.Context, card []byte) (*api.Item, record.Record, error) {
+func (r *Router) describeCard(ctx context.Context, card []byte, stored *record.Record) (*api.Item, error) {
 	id, encoded, err := record.SplitCard(card)
 	if err != nil {
-		return nil, record.Record{}, err
+		return nil, err
 	}
-	var stored record.Record
-	item, err := r.describe(ctx, id, encoded, &stored)
-	return item, stored, err
+	return r.describe(ctx, id, encoded, stored)
 }
 
-func rowOf(item *api.Item, stored record.Record) jsonl.Row {
+func rowOf(item *api.Item, stored *record.Record) jsonl.Row {
 	present := func(text *string) *string {
 		if *text == "" {
 			return nil

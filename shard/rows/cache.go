@@ -56,13 +56,6 @@ func (c *cache[K, V]) Get(key K) *V {
 	return row
 }
 
-// Load brings a row into memory, unless it cannot be decoded.
-func (c *cache[K, V]) Load(key K) {
-	if c.held(key) == nil {
-		_, _ = c.load(key)
-	}
-}
-
 func (c *cache[K, V]) load(key K) (*V, error) {
 	row, err := c.read(key)
 	if err != nil {
@@ -117,28 +110,16 @@ func (c *cache[K, V]) Peek(key K) V {
 	return row
 }
 
-// largeRowBytes is the size from which a row costs too much to read again at each glance.
-const largeRowBytes = 64 << 10
-
-// Glance is Peek for a reader that visits every row, and would flush the caches: it
-// neither adds to them, large rows aside, nor counts as a use. A row that cannot be decoded is absent.
+// Glance is Get for a reader that visits every row. It does not count as a use, so the rows
+// that it brings in are the first to leave. A row that cannot be decoded is absent.
 func (c *cache[K, V]) Glance(key K) (absent V) {
 	if e := c.held(key); e != nil {
 		return e.row
 	}
-	data := c.fetch(key)
-	if len(data) == 0 {
-		return absent
+	if row, err := c.load(key); err == nil {
+		return *row
 	}
-	row, err := c.format.Decode(data)
-	switch {
-	case err != nil:
-		return absent
-	case len(data) >= largeRowBytes:
-		return *c.Get(key)
-	default:
-		return row
-	}
+	return absent
 }
 
 func (c *cache[K, V]) held(key K) *entry[K, V] {

@@ -96,4 +96,3 @@ func (d *Derived[K, V]) reload() {
 
 func (d *Derived[K, V]) evictSome()               {}
 func (d *Derived[K, V]) takeChanged() changedRows { return encodedRows{} }
-func (d *Derived[K, V]) overlay(*View) overlay    { return encodedOverlay{} }

@@ -35,7 +35,6 @@ type table interface {
 	// reload drops what is in memory, changed or not, in favour of what Pebble holds.
 	reload()
 	takeChanged() changedRows
-	overlay(view *View) overlay
 }
 
 // Store returns the write-back store of a group.
@@ -49,8 +48,10 @@ func (db *DB) Store(group uint32) *Store {
 		s.logBytes.Store(0)
 	}
 	s.overlays = func(view *View) (overlays []overlay) {
-		for _, t := range s.tables {
-			overlays = append(overlays, t.overlay(view))
+		for kind, t := range s.byKind {
+			if t != nil && view.mayCover(Kind(kind)) {
+				overlays = append(overlays, t.overlay(view))
+			}
 		}
 		return overlays
 	}

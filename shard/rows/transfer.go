@@ -7,8 +7,9 @@ import (
 	"github.com/tagshard/tagshard/internal/wire"
 )
 
-// movable is a table whose rows can be read and written by their stored keys, as a slot move needs.
+// movable is a table whose rows can be read and written by their stored keys, as views and slot moves need.
 type movable interface {
+	overlay(view *View) overlay
 	// appendStored appends the present encoding of a row.
 	appendStored(dst, key []byte) []byte
 	// prepare decodes a row, and returns the function that stores it.

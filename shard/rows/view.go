@@ -67,6 +67,11 @@ func (v *View) Close() {
 
 func (v *View) covers(key []byte) bool { return within(key, v.start, v.end) }
 
+// mayCover reports false if the view is of one slot, and leaves a kind out.
+func (v *View) mayCover(kind Kind) bool {
+	return len(v.start) < KindBytes || len(v.end) < KindBytes || v.start[0] != v.end[0] || Kind(v.start[1]) <= kind && kind <= Kind(v.end[1])
+}
+
 func within(key, start, end []byte) bool {
 	return bytes.Compare(start, key) <= 0 && bytes.Compare(key, end) < 0
 }

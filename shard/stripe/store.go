@@ -65,7 +65,7 @@ func (s *Stripes) storeInStripe(id stripeID, arrivals []arrival, marks []mark.Ma
 			}
 		}
 		if created { // searches start with the newest items
-			s.pages.Load(key)
+			s.pages.Glance(key)
 		}
 		s.pages.Amend(key, s.amendments)
 	}

@@ -47,10 +47,13 @@ func (s *Homes) watch(term uint32, pin wire.Reshape_Pin, split bool) {
 
 // Reshape applies the command of that name.
 func (s *Homes) Reshape(command *wire.Reshape) error {
-	h, pin, fill := s.homes.Glance(command.Term), s.pinOf(command.Term), roaring.New()
-	if command.Action != wire.Reshape_REBUILD {
+	var h home
+	if command.Action == wire.Reshape_REBUILD { // the row may be damaged
+		h = s.homes.Glance(command.Term)
+	} else {
 		h = *s.homes.Get(command.Term)
 	}
+	pin, fill := s.pinOf(command.Term), roaring.New()
 	switch {
 	case command.ExpectedPin != nil && *command.ExpectedPin != pin:
 		return wire.Refuse(wire.Refusal_REJECTED, "an operator has chosen otherwise")
