@@ -17,7 +17,7 @@ import (
 
 // formatVersion covers all that a data directory holds: keys, rows, log commands,
 // the hashes that place rows, and the folding of tag names.
-const formatVersion = 1
+const formatVersion = 2
 
 const (
 	formatFile = "FORMAT"
@@ -43,6 +43,9 @@ func claimDir(files vfs.FS, dir string) error {
 	var version int
 	if _, err := fmt.Sscanf(text, formatText, &version); err != nil || version < 1 {
 		return fmt.Errorf("%s is not a tagshard data directory: its %s file is not ours. Choose another with --data", dir, formatFile)
+	}
+	if version < formatVersion {
+		return fmt.Errorf("%s has data format %d, which no release has had. Run \"tagshard admin backup\" with the build that wrote it, and restore that into an empty directory", dir, version)
 	}
 	if version > formatVersion {
 		return fmt.Errorf("%s has data format %d, and this tagshard reads up to format %d. Run a newer tagshard", dir, version, formatVersion)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/jsonl"
@@ -84,24 +83,25 @@ func lastOf(blocks []*block) *block {
 	return blocks[len(blocks)-1]
 }
 
-// write resolves the block's names after those of the block before, so that a tag has its first
-// spelling, and commits after it, so that items are in order. If that one fails, so does this.
+// write resolves the block's names after those of the block before, so that a tag has its first spelling,
+// and commits after it, so that items are in order. If that one fails, so does this. A row that is
+// refused only because of that block, or that follows a failure, may therefore have created its tags.
 func (b *block) write(ctx context.Context, w writer, before *block) {
-	resolved := sync.OnceFunc(func() { close(b.resolved) })
 	defer close(b.written)
-	defer resolved()
-	w.awaitTurn = func() error {
-		if resolved(); before == nil {
-			return nil
-		}
-		<-before.written
-		return before.failure
-	}
 	if before != nil {
 		<-before.resolved
 	}
-	b.failure = w.write(ctx, b.changes)
-	b.failure, b.token = cmp.Or(w.awaitTurn(), b.failure), w.token
+	resolving, cancel := context.WithTimeout(ctx, limits.RetryWindow)
+	b.failure = explain(w.prepare(resolving, b.changes))
+	cancel()
+	if close(b.resolved); before != nil {
+		<-before.written
+		b.failure = cmp.Or(before.failure, b.failure)
+	}
+	if b.failure == nil {
+		b.failure = w.write(ctx, b.changes)
+		b.token = w.token
+	}
 }
 
 func interrupted(code problem.Code, cause error, summary *api.ImportSummary) error {

@@ -28,8 +28,8 @@ type writer struct {
 	wantRecords bool
 	// exempt frees an import from the limit on new tags.
 	exempt bool
-	// awaitTurn, if set, is called between resolving and committing.
-	awaitTurn func() error
+	// prepared says that the names are resolved for the next attempt.
+	prepared bool
 	// job is set if the writes are its work, not a caller's.
 	job *wire.Job
 	// version is that of the dictionary, from before the names were resolved.
@@ -112,8 +112,8 @@ func (w *writer) write(ctx context.Context, changes []*change) error {
 	return nil
 }
 
-// attempt resolves the names of the pending changes, and commits them.
-func (w *writer) attempt(ctx context.Context, changes []*change) (err error) {
+// prepare resolves the names of the pending changes.
+func (w *writer) prepare(ctx context.Context, changes []*change) (err error) {
 	if w.version, err = w.terms.Version(ctx); err != nil {
 		return err
 	}
@@ -122,12 +122,16 @@ func (w *writer) attempt(ctx context.Context, changes []*change) (err error) {
 	} else if err = w.checkNamespace(ctx, w.caller, w.namespace); err == nil {
 		err = w.resolve(ctx, changes)
 	}
-	if err == nil && w.awaitTurn != nil {
-		err = w.awaitTurn()
+	w.prepared = err == nil
+	return explain(err) // whatever became of a new tag, no item has changed
+}
+
+// attempt prepares the pending changes if need be, and commits them.
+func (w *writer) attempt(ctx context.Context, changes []*change) (err error) {
+	if !w.prepared {
+		err = w.prepare(ctx, changes)
 	}
-	if err != nil {
-		return explain(err) // whatever became of a new tag, no item has changed
-	}
+	w.prepared = false
 	for rest := changes; len(rest) > 0 && err == nil; {
 		part := firstPart(rest)
 		rest, err = rest[len(part):], w.commit(ctx, part)

@@ -9,6 +9,7 @@ import (
 
 // read runs view on one consistent state, if the group owns all the slots.
 func (g *Group) read(slots place.Set, view func()) error {
+	g.Demand()
 	g.Lock.RLock()
 	defer g.Lock.RUnlock()
 	if err := g.slots.Check(slots); err != nil {

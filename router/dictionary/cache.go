@@ -73,6 +73,7 @@ func (c *cache) keyed(key Key, entry *Entry) (*Entry, bool) {
 // deleted returns the entry of a number that was given and names nothing, which is for good. Items hold it until they are swept.
 func deleted(number uint32) *Entry { return &Entry{Number: number, Term: &wire.Term{}} }
 
+// numbered takes a guess that is right or nil.
 func (c *cache) numbered(_ uint32, entry *Entry) (*Entry, bool) {
 	if entry != nil {
 		if entry.Packed == "" {

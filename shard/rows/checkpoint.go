@@ -19,7 +19,7 @@ const (
 )
 
 // mergedBytes is the size from which a row's amendments are worth reading it for. A bulk load
-// is then stored as whole rows: Pebble never merges amendments that have no row beneath them.
+// is then stored as whole rows, which no read has to merge.
 const mergedBytes = 384
 
 // changedRows is one table's part of a checkpoint.

@@ -63,6 +63,14 @@ func (d *Derived[K, V]) Resize(key K, bytes int) {
 	}
 }
 
+// Drop forgets a value.
+func (d *Derived[K, V]) Drop(key K) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.charge(-d.entries[key].bytes)
+	delete(d.entries, key)
+}
+
 // keep makes room by dropping other values at random. Dropping the least recently
 // used would leave nothing for a scan that is just larger than the cache.
 func (d *Derived[K, V]) keep(key K, value *V, bytes int) {

@@ -32,8 +32,8 @@ type Packed struct {
 type packedSlot struct {
 	mu sync.Mutex // readers load and shed rows too
 	segment
-	loaded, whole bool
-	uses          int // since the eviction sweep last passed
+	loaded, whole, evicted bool
+	uses                   int // since the eviction sweep last passed
 	// changed and writing are as in a Table. Both only grow, and may have a key several times.
 	changed, writing packedRows
 }
@@ -48,20 +48,26 @@ func NewPacked(store *Store, kind Kind, slotOf func(PackedKey) place.Slot) *Pack
 
 func parsePackedKey(key []byte) PackedKey { return PackedKey{KeyNumber(key, 0), KeyText(key, 1)} }
 
+// reloadUses is how many lookups pay for reading an evicted slot again.
+const reloadUses = 1024
+
 // use locks a slot, and reads its rows the first time.
 func (p *Packed) use(slot place.Slot) *packedSlot {
 	s := &p.slots[slot]
 	s.mu.Lock()
-	if s.uses++; s.loaded {
+	if s.uses++; s.loaded && (!s.evicted || s.uses < reloadUses) {
 		return s
 	}
-	s.loaded, s.whole = true, true
+	s.loaded, s.whole, s.evicted = true, true, false
 	start, end := AppendKey(p.store.Key(), slot, p.kind), AppendKey(p.store.Key(), slot, p.kind+1)
 	for key, value := range p.store.Scan(start, end) {
 		if s.whole = !p.crowded(s); !s.whole {
 			break
 		}
-		p.set(s, 0, parsePackedKey(key[len(p.store.span.Start):]), value)
+		key := parsePackedKey(key[len(p.store.span.Start):])
+		if _, newer := s.get(key); !newer {
+			p.set(s, 0, key, value)
+		}
 	}
 	return s
 }
@@ -92,7 +98,8 @@ func (p *Packed) tidy(s *packedSlot) {
 	}
 	before, shedBytes := s.bytes(), 0
 	if crowded && !wasteful {
-		s.whole, shedBytes = false, s.chunkBytes/4
+		excess := min(s.chunkBytes/2, s.bytes()-int(p.store.db.budget.packedLimit/place.Slots))
+		s.whole, shedBytes = false, max(s.chunkBytes/4, excess)
 	}
 	s.segment = s.compacted(p.durable.Load(), shedBytes)
 	p.store.db.budget.packed.Add(int64(s.bytes() - before))
@@ -166,9 +173,9 @@ func (p *Packed) evictSome() {
 		if s := &p.slots[p.hand]; s.mu.TryLock() {
 			if s.uses < s.bytes()/bytesPerUse/4 && len(s.changed)+len(s.writing) == 0 {
 				p.store.db.budget.packed.Add(-int64(s.bytes()))
-				s.segment, s.whole = segment{}, false
+				s.segment, s.whole, s.evicted = segment{}, false, true
 			}
-			s.uses = 0
+			s.uses /= 2
 			s.mu.Unlock()
 		}
 	}

@@ -77,7 +77,7 @@ func (s *Store) Close() {
 // Change applies the log entry at index, which holds the commands, by calling change
 // with the lock held.
 func (s *Store) Change(index uint64, commands [][]byte, change func()) {
-	s.db.pacer.Demand()
+	s.Demand()
 	defer s.db.budget.trim()
 	s.Lock.Lock()
 	defer s.Lock.Unlock()
@@ -89,6 +89,9 @@ func (s *Store) Change(index uint64, commands [][]byte, change func()) {
 	}
 	s.logBytes.Add(int64(bytes))
 }
+
+// Demand makes checkpoints and compactions leave the processor to requests for a moment.
+func (s *Store) Demand() { s.db.pacer.Demand() }
 
 // Expire lets the keys from start up to end be deleted at some time. The state
 // machine must never read them again.

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -128,4 +129,30 @@ func TestRestoreReplacesEverythingDurably(t *testing.T) {
 	check(t, target.store.Restore(&exported))
 	target.expect(700, source.want)
 	openFixture(t, disk.CrashClone(vfs.CrashCloneCfg{}), 1<<20, true).expect(700, source.want)
+}
+
+func TestAnEvictedSlotIsReadWholeAgainOnceItIsBusy(t *testing.T) {
+	f := openFixture(t, vfs.NewMem(), 64<<20, true)
+	set := func(key uint32, value string) {
+		f.store.Change(f.store.Applied()+1, nil, func() { f.packed.Set(0, packedKey(key), []byte(value)) })
+	}
+	for key := range uint32(500) {
+		set(key<<8, "old")
+	}
+	check(t, f.store.BeginCheckpoint()())
+	for range 12 * evictSteps {
+		f.packed.evictSome()
+	}
+	if f.packed.slots[0].rows != 0 {
+		t.Fatal("an idle slot was not evicted")
+	}
+	set(0, "new")
+	set(1<<8, "")
+	for range reloadUses {
+		f.packed.Get(0, packedKey(2<<8))
+	}
+	got := []string{string(f.packed.Get(0, packedKey(0))), string(f.packed.Get(0, packedKey(1<<8))), string(f.packed.Get(0, packedKey(3<<8)))}
+	if !f.packed.slots[0].whole || !slices.Equal(got, []string{"new", "", "old"}) {
+		t.Errorf("the slot is whole: %v, with the rows %q", f.packed.slots[0].whole, got)
+	}
 }

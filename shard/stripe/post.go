@@ -17,16 +17,17 @@ func (s *Stripes) noteMissing(terms, others []uint32, ordinal uint32, added bool
 	}
 }
 
-// postInStripe amends the postings, and queues a mark for each term.
-func (s *Stripes) postInStripe(id stripeID, changes []tag.Change) {
-	from := place.Stripe(id.namespace(), id.number())
+// post amends a stripe's postings with the noted changes, queues a mark for each term, and forgets them.
+func (s *Stripes) post(id stripeID) {
+	from, changes := place.Stripe(id.namespace(), id.number()), s.byBucket(s.noted)
+	s.noted = s.noted[:0]
 	for len(changes) > 0 {
 		bucket := changes[0].Term % buckets
-		for s.amendments = s.amendments[:0]; len(changes) > 0 && changes[0].Term%buckets == bucket; {
+		for s.posted = s.posted[:0]; len(changes) > 0 && changes[0].Term%buckets == bucket; {
 			term, count := changes[0].Term, 0
 			mirror := s.mirrors.Peek(mirrorKey{id.namespace(), term})
 			for ; count < len(changes) && changes[count].Term == term; count++ {
-				if s.amendments = appendAmendment(s.amendments, changes[count]); mirror != nil {
+				if s.posted = appendAmendment(s.posted, changes[count]); mirror != nil {
 					mirror.follow(id.number(), changes[count].Ordinal, changes[count].Added)
 				}
 			}
@@ -34,7 +35,7 @@ func (s *Stripes) postInStripe(id stripeID, changes []tag.Change) {
 			s.changes.Add(from, place.Home(term), s.payload)
 			changes = changes[count:]
 		}
-		s.postings.Amend(postingsKey{id.namespace(), id.number(), bucket}, s.amendments)
+		s.postings.Amend(postingsKey{id.namespace(), id.number(), bucket}, s.posted)
 	}
 }
 

@@ -22,14 +22,12 @@ const stripesAtOnce = 32
 
 // Batch returns the first of a search's stripes, with as many more as Search should take under one lock.
 func (s *Stripes) Batch(search *wire.SearchStripes, stripes []uint32) []uint32 {
-	switch {
-	case len(search.Ordinals) > 0 && search.Sieve == nil: // only cards are read
-		return stripes[:min(len(stripes), stripesAtOnce)]
-	case s.stripeBits < flat.BlockBits, search.ByStripe, len(search.Ordinals) == 0 && !search.Count, !match.Short(search.Expr):
-		return stripes[:1]
-	default:
+	listed := len(search.Ordinals) > 0
+	asOneSet := (listed || search.Count && !search.ByStripe) && s.stripeBits == flat.BlockBits && match.Short(search.Expr)
+	if onlyCards := listed && search.Sieve == nil; onlyCards || asOneSet {
 		return stripes[:min(len(stripes), stripesAtOnce)]
 	}
+	return stripes[:1]
 }
 
 // Search adds a count to found, or else matching cards, newest first, until it has the search's limit.

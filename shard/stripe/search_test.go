@@ -22,16 +22,21 @@ func updateMark(namespace uint32, former, next record.Record) mark.Mark {
 	return mark.Mark{Payload: record.AppendUpdate(nil, namespace, "id", &former, &next, next.Append(nil))}
 }
 
-// Full-size stripes are searched many at once, through mirrors. The cluster's tests use small ones, which are not.
-func TestSearchesOfManyStripesMatchTheRecords(t *testing.T) {
-	const namespace, stripeBits, stripeCount, terms = 1, 16, stripesAtOnce + 8, 5
+func openStripes(t *testing.T) (*rows.Store, *Stripes) {
 	db, err := rows.Open(vfs.NewMem(), "", 64<<20, Merges, slog.Default())
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = db.Close() }()
-	random, store, items := rand.New(rand.NewPCG(1, 1)), db.Store(1), map[uint32]record.Record{}
-	s, builder := New(store, mark.NewOutbox(store, rows.ChangeOutbox), stripeBits), match.Builder{All: record.AllTerm(namespace)}
+	t.Cleanup(func() { _ = db.Close() })
+	store := db.Store(1)
+	return store, New(store, mark.NewOutbox(store, rows.ChangeOutbox), 16)
+}
+
+// Full-size stripes are searched many at once, through mirrors. The cluster's tests use small ones, which are not.
+func TestSearchesOfManyStripesMatchTheRecords(t *testing.T) {
+	const namespace, stripeBits, stripeCount, terms = 1, 16, stripesAtOnce + 8, 5
+	store, s := openStripes(t)
+	random, items, builder := rand.New(rand.NewPCG(1, 1)), map[uint32]record.Record{}, match.Builder{All: record.AllTerm(namespace)}
 	term := func() *wire.Expr { return match.Term(10 + random.Uint32N(terms)) }
 	for round := range 300 {
 		var marks []mark.Mark
@@ -99,6 +104,21 @@ func TestSearchesOfManyStripesMatchTheRecords(t *testing.T) {
 		}
 		if search.Count && count != uint64(len(want)) || !search.Count && !slices.Equal(got, want[:min(len(want), int(search.Limit))]) {
 			t.Fatalf("round %d: %v found %d or %v, want %d: %v", round, search, count, got, len(want), want)
+		}
+	}
+}
+
+// A repair drops a card, a write stores the next one whole, and only then does the item send it again.
+func TestAResentCardMendsPostingsThatAWriteLeftShort(t *testing.T) {
+	const namespace = 1
+	store, s := openStripes(t)
+	before := record.Record{Ordinal: 1, Version: 1, Exists: true, Tags: []record.Tagging{{Term: 10}, {Term: 11}}}
+	after := record.Record{Ordinal: 1, Version: 2, Exists: true, Tags: before.Tags[:1]}
+	resent := mark.Mark{Payload: record.AppendUpdate(nil, namespace, "id", nil, &after, after.Append(nil))}
+	store.Change(1, nil, func() { s.Store([]mark.Mark{updateMark(namespace, before, after), resent, resent}) })
+	for term, want := range map[uint32]bool{record.AllTerm(namespace): true, 10: true, 11: false} {
+		if s.Items(namespace, 0, term).Contains(1) != want {
+			t.Errorf("term %d lists the item: %v", term, !want)
 		}
 	}
 }

@@ -38,8 +38,8 @@ func (s *Stripes) Store(marks []mark.Mark) {
 			count++
 		}
 		s.storeInStripe(id, arrivals[:count], marks)
-		s.postInStripe(id, s.byBucket(s.noted))
-		arrivals, s.noted = arrivals[count:], s.noted[:0]
+		s.post(id)
+		arrivals = arrivals[count:]
 	}
 }
 
@@ -85,20 +85,35 @@ func (s *Stripes) replace(update record.Update, ordinal uint32) bool {
 		return false
 	}
 	if update.Resent {
-		own := s.pages.Glance(s.pageOf(update.Namespace, ordinal)).cards()
-		if amendCards(&own, s.amendments); s.oldCard.Decode(own[i]) != nil {
-			s.oldCard.Record = record.Record{}
-		}
-	} else if update.DecodeFormer(&s.oldCard.Record, &s.newCard.Record) != nil {
+		s.compare(update.Namespace, ordinal)
+	} else if update.DecodeFormer(&s.oldCard.Record, &s.newCard.Record) == nil {
+		s.oldTerms = s.oldCard.AppendTerms(s.oldTerms[:0], update.Namespace)
+	} else {
 		return false
 	}
 	if s.newCard.Version == 0 { // the item was purged
 		card = nil
 	}
 	s.amendments = appendCardAmendment(s.amendments, i, card)
-	s.oldTerms = s.oldCard.AppendTerms(s.oldTerms[:0], update.Namespace)
 	s.newTerms = s.newCard.AppendTerms(s.newTerms[:0], update.Namespace)
 	s.noteMissing(s.oldTerms, s.newTerms, ordinal, false)
 	s.noteMissing(s.newTerms, s.oldTerms, ordinal, true)
 	return true
+}
+
+// compare finds what the stripe itself has of an item that is being repaired. Its old terms are those that the
+// postings list: a write since the damage has stored a whole card, but posted only its own change.
+func (s *Stripes) compare(namespace, ordinal uint32) {
+	own := s.pages.Glance(s.pageOf(namespace, ordinal)).cards()
+	if amendCards(&own, s.amendments); s.oldCard.Decode(own[s.indexInPage(ordinal)]) != nil {
+		s.oldCard.Record = record.Record{}
+	}
+	s.post(stripeIDOf(namespace, ordinal>>s.stripeBits))
+	terms := s.newCard.AppendTerms(s.oldCard.AppendTerms(s.oldTerms[:0], namespace), namespace)
+	slices.Sort(terms)
+	s.oldTerms = slices.DeleteFunc(slices.Compact(terms), func(term uint32) bool {
+		row := s.postings.Glance(postingsKey{namespace, ordinal >> s.stripeBits, term % buckets})
+		return !row.lists(term, ordinal)
+	})
+	s.totals.Drop(namespace)
 }

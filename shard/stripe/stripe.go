@@ -1,8 +1,8 @@
 // Package stripe is the state machine of stripes. A stripe is a run of consecutive
 // ordinals: it holds each item's card, and each term's postings over those items.
 //
-// The postings are exactly those of the cards, at every log index, so a query
-// evaluated here sees each item at one version. A deleted item keeps its card, which
+// Unless a row is damaged, the postings are exactly those of the cards, at every log index,
+// so a query evaluated here sees each item at one version. A deleted item keeps its card, which
 // has no terms: a card that is the same at two moments did not change in between.
 package stripe
 
@@ -31,12 +31,12 @@ type Stripes struct {
 	totals  *rows.Derived[uint32, totals]
 
 	// Scratch space for Store, which runs alone.
-	oldCard, newCard    record.Card
-	oldTerms, newTerms  []uint32
-	noted, sorted       []tag.Change
-	payload, amendments []byte
-	arrivals            []arrival
-	keys                []pageKey
+	oldCard, newCard            record.Card
+	oldTerms, newTerms          []uint32
+	noted, sorted               []tag.Change
+	payload, amendments, posted []byte
+	arrivals                    []arrival
+	keys                        []pageKey
 }
 
 // Mirrors and columns may each take a third of a group's memory, and totals an eighth.
