@@ -136,6 +136,9 @@ func RunAPI(ctx context.Context, server Server, config APIConfig, progress io.Wr
 
 func apiWays() []string { return []string{ViaSDK, ViaHTTP, viaCLI} }
 
+// longOperation is the time past which the way makes no difference, and only one is tried.
+const longOperation = 30 * time.Second
+
 var errNoSuchWay = errors.New("the operation cannot be reached this way")
 
 func (r *apiRunner) measureWays(ctx context.Context, op apiOperation) (APIResult, error) {
@@ -144,7 +147,7 @@ func (r *apiRunner) measureWays(ctx context.Context, op apiOperation) (APIResult
 		samples = 0
 	}
 	for _, way := range apiWays() {
-		tidy := func() error { return nil }
+		began, tidy := time.Now(), func() error { return nil }
 		row := tagRow{op.name + " via " + way, func(ctx context.Context, random *rand.Rand) (trial, error) {
 			if err := tidy(); err != nil {
 				return trial{}, err
@@ -166,6 +169,9 @@ func (r *apiRunner) measureWays(ctx context.Context, op apiOperation) (APIResult
 		}
 		if err := errors.Join(tidy(), r.awaitJobs(ctx, anyJob)); err != nil {
 			return result, fmt.Errorf("after %s: %w", row.name, err)
+		}
+		if time.Since(began) > longOperation {
+			break
 		}
 	}
 	return result, nil

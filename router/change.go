@@ -7,6 +7,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/limits"
+	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/tagname"
 	"github.com/tagshard/tagshard/internal/wire"
@@ -21,12 +22,23 @@ type change struct {
 	service, scope    *string
 	offset            uint32 // of a new item, among those that take ordinals together
 
+	slot place.Slot
 	// A change is pending until it has one of these.
 	invalid error
 	result  *wire.EditResult
 }
 
 func (c *change) pending() bool { return c.invalid == nil && c.result == nil }
+
+// bytes estimates the size of the edit in a log, for far less than it takes to work out.
+func (c *change) bytes() int {
+	e := &c.edit
+	size := 32 + len(e.Id) + len(e.GetSnippet()) + len(e.EraseUser) + 4*(len(e.Add)+len(e.Remove)) + 12*len(e.Rewrites)
+	for _, stamp := range e.Stamps {
+		size += 12 + len(stamp.User)
+	}
+	return size
+}
 
 // rewrite makes the edit first replace numbers that an item may still hold, so that it sees the item as readers do.
 func (c *change) rewrite(unswept []uint32, to uint32) {

@@ -20,7 +20,6 @@ const (
 	blockRows    = 8192
 	blockBytes   = 2 << 20
 	blocksAtOnce = 3
-	stampBytes   = 128 // in memory
 )
 
 // block is consecutive rows of an import.
@@ -123,7 +122,7 @@ func readBlock(rows *jsonl.Reader) *block {
 			break
 		} else {
 			c = parseRow(row)
-			bytes += len(c.edit.Id) + len(c.edit.GetSnippet()) + stampBytes*len(c.edit.Stamps)
+			bytes += c.bytes()
 			for _, name := range c.add {
 				bytes += len(name.Key)
 			}

@@ -359,7 +359,7 @@ func TestALongImportKeepsItsOrderAndFirstSpellings(t *testing.T) {
 		if i%500 == 0 && i >= gap {
 			fmt.Fprintf(&input, `{"content_id":"%d","tags":["TAG%d"]}`+"\n", i-gap, (i-gap)/100)
 		}
-		fmt.Fprintf(io.MultiWriter(&input, &want), `{"content_id":"%d","tags":["tag%d"]}`+"\n", i, i/100)
+		_, _ = fmt.Fprintf(io.MultiWriter(&input, &want), `{"content_id":"%d","tags":["tag%d"]}`+"\n", i, i/100)
 	}
 	summary := must(r.Import(t.Context(), anyone, strings.NewReader(input.String())))
 	found := must(r.Search(t.Context(), anyone, &api.Search{Count: true, Freshness: &api.Freshness{Token: summary.Token}}))

@@ -42,7 +42,7 @@ func (s *sending) release() {
 
 // send asks each group about its share of the changes, and keeps the results.
 func (w *writer) send(ctx context.Context, changes []*change, why purpose) error {
-	slotOf := func(i int) place.Slot { return place.Item(w.namespace, changes[i].edit.Id) }
+	slotOf := func(i int) place.Slot { return changes[i].slot }
 	return w.cluster.Scatter(ctx, cluster.Waiting, len(changes), slotOf, func(group uint32, keys []int) error {
 		s, unfinished := sendings.Get().(*sending), wire.EditResult_NEEDS_ORDINAL
 		defer s.release()

@@ -84,9 +84,6 @@ func (w *writer) write(ctx context.Context, changes []*change) error {
 		w.request = w.requests.Begin()
 		defer w.requests.End(w.request)
 	}
-	for i, c := range changes {
-		c.edit.Position = uint32(i)
-	}
 	var err error
 	for fenced := true; fenced && err == nil; {
 		err = w.attempt(ctx, changes)
@@ -106,7 +103,7 @@ func (w *writer) write(ctx context.Context, changes []*change) error {
 	}
 	for _, c := range changes {
 		if c.result != nil {
-			w.token.Add(place.Item(w.namespace, c.edit.Id), c.result.Sequence)
+			w.token.Add(c.slot, c.result.Sequence)
 		}
 	}
 	return nil
@@ -114,6 +111,9 @@ func (w *writer) write(ctx context.Context, changes []*change) error {
 
 // prepare resolves the names of the pending changes.
 func (w *writer) prepare(ctx context.Context, changes []*change) (err error) {
+	for i, c := range changes {
+		c.edit.Position, c.slot = uint32(i), place.Item(w.namespace, c.edit.Id)
+	}
 	if w.version, err = w.terms.Version(ctx); err != nil {
 		return err
 	}
@@ -144,7 +144,7 @@ const partBytes = 2 << 20
 
 func firstPart(changes []*change) []*change {
 	for i, bytes := 1, 0; i < len(changes); i++ {
-		if bytes += changes[i].edit.SizeVT(); bytes > partBytes {
+		if bytes += changes[i].bytes(); bytes > partBytes {
 			return changes[:i]
 		}
 	}

@@ -25,6 +25,7 @@ type parser struct {
 	input   bytes.Buffer
 	decoder jsontext.Decoder
 	tags    []Tagging
+	name    []byte
 	times   timetext.Parser
 	err     error
 }
@@ -51,8 +52,8 @@ func (p *parser) row() Row {
 	var row Row
 	hasID := false
 	p.token()
-	for key := p.token(); key.Kind() == '"'; key = p.token() {
-		switch field := key.String(); field {
+	for field, more := p.field(); more; field, more = p.field() {
+		switch string(field) {
 		case "content_id":
 			row.ContentID, hasID = p.contentID(), true
 		case "service":
@@ -64,13 +65,26 @@ func (p *parser) row() Row {
 		case "tags":
 			row.Tags = p.taggings()
 		default:
-			p.fail("unknown field %s; a row has content_id, service, scope, snippet and tags", excerpt.Quote(field))
+			p.fail("unknown field %s; a row has content_id, service, scope, snippet and tags", excerpt.Quote(string(field)))
 		}
 	}
 	if !hasID {
 		p.fail("content_id is missing")
 	}
 	return row
+}
+
+// field returns the next name in an object, which lasts until the next call, or else reads the object's end.
+func (p *parser) field() (name []byte, more bool) {
+	if p.err != nil || p.decoder.PeekKind() != '"' {
+		p.token()
+		return nil, false
+	}
+	var quoted jsontext.Value
+	if quoted, p.err = p.decoder.ReadValue(); p.err == nil {
+		p.name, p.err = jsontext.AppendUnquote(p.name[:0], quoted)
+	}
+	return p.name, p.err == nil
 }
 
 func (p *parser) contentID() string {
@@ -107,8 +121,8 @@ func (p *parser) taggings() []Tagging {
 func (p *parser) tagging() Tagging {
 	var tagging Tagging
 	named := false
-	for key := p.token(); key.Kind() == '"'; key = p.token() {
-		switch field := key.String(); field {
+	for field, more := p.field(); more; field, more = p.field() {
+		switch string(field) {
 		case "name":
 			tagging.Name, named = p.text("a tag's name")
 		case "user":
@@ -116,7 +130,7 @@ func (p *parser) tagging() Tagging {
 		case "at":
 			tagging.At = p.time()
 		default:
-			p.fail("unknown field %s in tags[%d]; a tag has name, user and at", excerpt.Quote(field), len(p.tags))
+			p.fail("unknown field %s in tags[%d]; a tag has name, user and at", excerpt.Quote(string(field)), len(p.tags))
 		}
 	}
 	if !named {

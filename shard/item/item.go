@@ -5,6 +5,7 @@ package item
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/record"
@@ -166,8 +167,9 @@ func (e *editor) edit(stored []byte, write *wire.WriteItems, edit *wire.Edit) (r
 		return &wire.EditResult{Outcome: edit.Verdict.Outcome, Found: edit.Verdict.Found}, false
 	}
 	rows.Must(e.item.Decode(stored))
-	tags := append(e.former.Tags[:0], e.item.Tags...)
-	e.former, e.former.Tags = e.item, tags
+	spare := e.former.Tags[:0]
+	e.former = e.item
+	e.former.Tags = slices.Insert(spare, 0, e.item.Tags...)
 	outcome, found := applyEdit(&e.item, edit, record.Stamp{User: write.User, AtUnixMs: write.NowUnixMs})
 	result = &wire.EditResult{Outcome: outcome, Found: found}
 	switch {

@@ -68,7 +68,7 @@ func (r *Recent) Find(slot place.Slot, write *wire.WriteItems, position uint32) 
 	if id.Sequence < s.floor {
 		return &wire.EditResult{Outcome: wire.EditResult_ABANDONED}
 	}
-	if i, found := slices.BinarySearchFunc(s.receipts, receipt{sequence: id.Sequence, position: position}, compareReceipts); found {
+	if i, found := s.find(receipt{sequence: id.Sequence, position: position}); found {
 		return s.receipts[i].result
 	}
 	return nil
@@ -86,14 +86,21 @@ func (r *Recent) Keep(slot place.Slot, write *wire.WriteItems, position uint32, 
 	s.heardAtMs = nowMs
 	s.raiseFloor(id.Floor)
 	kept := receipt{id.Sequence, position, nowMs, result}
-	i, _ := slices.BinarySearchFunc(s.receipts, kept, compareReceipts)
+	i, _ := s.find(kept)
 	s.receipts = slices.Insert(s.receipts, i, kept)
+}
+
+func (s *sender) find(wanted receipt) (int, bool) {
+	if count := len(s.receipts); count == 0 || compareReceipts(s.receipts[count-1], wanted) < 0 { // as with most
+		return count, false
+	}
+	return slices.BinarySearchFunc(s.receipts, wanted, compareReceipts)
 }
 
 func (s *sender) raiseFloor(floor uint64) {
 	if floor > s.floor {
 		s.floor = floor
-		finished, _ := slices.BinarySearchFunc(s.receipts, receipt{sequence: floor}, compareReceipts)
+		finished, _ := s.find(receipt{sequence: floor})
 		s.receipts = slices.Delete(s.receipts, 0, finished)
 	}
 }

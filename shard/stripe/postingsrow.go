@@ -145,6 +145,7 @@ func mergePostings(row, amendments []byte) (_ []byte, err error) {
 			merged = append(merged, a.pair)
 		}
 	}
-	space.amendments, space.merged = sorted, append(merged, pairs...)
+	merged = append(merged, pairs...)
+	space.amendments, space.merged = sorted, merged
 	return appendPairs(make([]byte, 0, len(row)+len(amendments)/2), space.merged), nil
 }

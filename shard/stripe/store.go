@@ -84,11 +84,12 @@ func (s *Stripes) replace(update record.Update, ordinal uint32) bool {
 	if s.newCard.Decode(card) != nil {
 		return false
 	}
-	if update.Resent {
+	switch {
+	case update.Resent:
 		s.compare(update.Namespace, ordinal)
-	} else if update.DecodeFormer(&s.oldCard.Record, &s.newCard.Record) == nil {
+	case update.DecodeFormer(&s.oldCard.Record, &s.newCard.Record) == nil:
 		s.oldTerms = s.oldCard.AppendTerms(s.oldTerms[:0], update.Namespace)
-	} else {
+	default:
 		return false
 	}
 	if s.newCard.Version == 0 { // the item was purged
