@@ -36,7 +36,9 @@ func (n *Node) balanceLeaders(ctx context.Context) {
 			if group != nil && outOfLine(group, status) {
 				n.realign(ctx, id, r)
 			}
-			if to := n.successor(group, status); to == "" || to != seatsOf(group)[0] {
+			if n.space.Load().shortage != nil {
+				n.relieve(ctx, id, r, group, status)
+			} else if to := n.successor(group, status); to == "" || to != seatsOf(group)[0] {
 				delete(steady, id)
 			} else if steady[id]++; steady[id] >= checksFor(id) && n.hasApplied(ctx, id, to, status) {
 				delete(steady, id)
@@ -44,6 +46,21 @@ func (n *Node) balanceLeaders(ctx context.Context) {
 			}
 		}
 	}
+}
+
+// relieve gives a group to any replica that has room on its disk.
+func (n *Node) relieve(ctx context.Context, id uint32, r *replica, group *wire.Layout_Group, status raftlog.Status) {
+	for _, seat := range seatsOf(group) {
+		if n.fitToLead(seat, status) && n.hasApplied(ctx, id, seat, status) {
+			n.transfer(ctx, id, r, seat)
+			return
+		}
+	}
+}
+
+func (n *Node) fitToLead(seat string, status raftlog.Status) bool {
+	follower := status.Followers[seat]
+	return follower.Voter && follower.CaughtUp && n.mayLead(wire.NodeOf(seat))
 }
 
 func (n *Node) realign(ctx context.Context, group uint32, r *replica) {
@@ -55,7 +72,7 @@ func (n *Node) realign(ctx context.Context, group uint32, r *replica) {
 // successor returns the seat of the first other replica that is fit to lead a group, or nothing.
 func (n *Node) successor(group *wire.Layout_Group, status raftlog.Status) string {
 	for _, seat := range seatsOf(group) {
-		if follower := status.Followers[seat]; follower.Voter && follower.CaughtUp && n.mayLead(wire.NodeOf(seat)) {
+		if n.fitToLead(seat, status) {
 			return seat
 		}
 	}
@@ -64,6 +81,7 @@ func (n *Node) successor(group *wire.Layout_Group, status raftlog.Status) string
 
 // hasApplied reports whether a follower has applied what its leader had. One that has only
 // stored a long log counts as caught up in Raft, but as the leader it could not serve for as long.
+// One that is short of disk space says no.
 func (n *Node) hasApplied(ctx context.Context, group uint32, seat string, status raftlog.Status) bool {
 	if status.AppliedIndex == 0 {
 		return true

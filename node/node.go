@@ -38,6 +38,8 @@ type Config struct {
 	FS vfs.FS
 	// MemoryBytes is the budget of the whole process. Rows in memory get two thirds of it.
 	MemoryBytes int64
+	// OwedBytes, if set, says how much of their share the rest of the process needs. See heap.Fit.
+	OwedBytes *atomic.Int64
 	// StripeBits makes a new lone node's stripes 2^StripeBits ordinals long. Tests lower it from 16.
 	StripeBits uint32
 	// TrailingLogBytes is the log kept for a replica that is absent. Tests lower it, to force snapshots.
@@ -57,6 +59,7 @@ type Node struct {
 	config  Config
 	cluster *cluster.Cluster
 	failed  chan error
+	space   atomic.Pointer[space]
 
 	dirLock io.Closer
 	logs    *raftlog.Store
@@ -92,7 +95,10 @@ func openStorage(config Config, name string) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{config: config, failed: make(chan error, 1)}
-	var err error
+	err := n.checkSpace()
+	if err != nil {
+		return nil, err
+	}
 	if n.dirLock, err = files.Lock(files.PathJoin(dir, "LOCK")); err != nil {
 		return nil, fmt.Errorf("locking %s: %w. Is another tagshard using it?", dir, err)
 	}
@@ -105,9 +111,13 @@ func openStorage(config Config, name string) (*Node, error) {
 	if n.state, err = rows.Open(files, files.PathJoin(dir, stateDir), config.MemoryBytes, shard.Merges, config.Logger); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the state: %w", err), n.logs.Close(), n.dirLock.Close())
 	}
+	if config.OwedBytes != nil {
+		n.state.Yield(config.OwedBytes)
+	}
 	n.catalog = catalog.Open(n.state)
 	n.replicas.Store(&map[uint32]*replica{})
 	n.life, n.stop = context.WithCancel(context.Background())
+	n.background.Go(func() { n.watchSpace(n.life) })
 	n.closeOnce = sync.OnceValue(n.close)
 	return n, nil
 }
@@ -118,7 +128,7 @@ func (n *Node) ID() string { return n.id }
 // Cluster returns the node's view of the cluster, for a router in the same process.
 func (n *Node) Cluster() *cluster.Cluster { return n.cluster }
 
-// Failed delivers an error if the node's disk fails. The process should then stop.
+// Failed delivers an error if the node's disk fails or fills. The process should then stop.
 func (n *Node) Failed() <-chan error { return n.failed }
 
 // fail keeps the first cause, which is the one to report.

@@ -43,8 +43,14 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 		case request.GetInspect() != nil:
 			return n.inspect(ctx, r, request.GetInspect())
 		case request.GetAwaitApplied() != 0:
+			if shortage := n.space.Load().shortage; shortage != nil { // so it is neither promoted nor made leader
+				return nil, shortage
+			}
 			return &wire.Reply{}, r.awaitApplied(ctx, request.GetAwaitApplied())
 		case request.GetCommand() != nil:
+			if err := n.refuseForSpace(r, request.GetCommand()); err != nil {
+				return nil, err
+			}
 			return r.command(ctx, request.GetCommand())
 		case request.GetPoll() != nil && r.shard == nil:
 			return n.poll(ctx, r, request.GetPoll())

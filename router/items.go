@@ -49,7 +49,7 @@ func (r *Router) GetTagging(ctx context.Context, caller Caller, get *api.GetTagg
 	}
 	for _, tagging := range stored.Tags {
 		if tagging.Term == tag.Number {
-			return &api.Tagging{ContentId: get.ContentId, Tag: &tag.Ref, User: tagging.User, AtUnixMs: tagging.AtUnixMs}, nil
+			return &api.Tagging{ContentId: get.ContentId, Tag: tag.Ref(), User: tagging.User, AtUnixMs: tagging.AtUnixMs}, nil
 		}
 	}
 	return nil, problem.New(problem.NotFound, "item %q does not have the tag %q", get.ContentId, tag.Name)

@@ -50,7 +50,7 @@ func (x *index) nameCounts(ctx context.Context, counts []tally.Count, rewrites m
 	tags := make([]*api.TagCount, 0, len(entries))
 	for i, entry := range entries {
 		if entry.GetNumber() == numbers[i] {
-			tags = append(tags, &api.TagCount{Id: entry.Ref.Id, Name: entry.Ref.Name, Count: uint64(counts[i].N())})
+			tags = append(tags, &api.TagCount{Id: entry.Id, Name: entry.Name, Count: uint64(counts[i].N())})
 			continue
 		}
 		rewrites[numbers[i]] = entry.GetNumber()

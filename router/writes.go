@@ -38,7 +38,7 @@ func (r *Router) WriteItem(ctx context.Context, caller Caller, write *api.ItemWr
 	}
 	result := &api.WriteResult{Item: item, Token: w.encodeToken(), Applied: c.applied()}
 	if len(added) > 0 && added[0] != nil {
-		result.Added = &added[0].Ref
+		result.Added = added[0].Ref()
 	} else if c.applied() && len(c.add) > 0 { // the tag has been deleted since
 		result.Added = &api.TagRef{Id: term.ID(r.terms.IDSeed(), uint32(c.result.Found)), Name: c.add[0].Display}
 	}

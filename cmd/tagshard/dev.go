@@ -73,8 +73,7 @@ func runDev(ctx context.Context, f devFlags, stdout io.Writer, logger *slog.Logg
 	if err != nil {
 		return err
 	}
-	heap.Fit(int64(f.memory))
-	n, err := node.OpenAlone(ctx, node.Config{Dir: f.data, MemoryBytes: int64(f.memory), Split: f.split, Logger: logger}, f.groups)
+	n, err := node.OpenAlone(ctx, node.Config{Dir: f.data, MemoryBytes: int64(f.memory), OwedBytes: heap.Fit(int64(f.memory)), Split: f.split, Logger: logger}, f.groups)
 	if err != nil {
 		return errors.Join(err, listener.Close(), ctx.Err())
 	}

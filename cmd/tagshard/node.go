@@ -63,8 +63,7 @@ func runNode(ctx context.Context, f *nodeFlags, stdout io.Writer, logger *slog.L
 	if err != nil {
 		return err
 	}
-	heap.Fit(int64(f.memory))
-	m, err := node.OpenMember(node.Config{Dir: f.data, MemoryBytes: int64(f.memory), DeadAfter: f.deadAfter, Split: f.split, Logger: logger}, f.name, f.link)
+	m, err := node.OpenMember(node.Config{Dir: f.data, MemoryBytes: int64(f.memory), OwedBytes: heap.Fit(int64(f.memory)), DeadAfter: f.deadAfter, Split: f.split, Logger: logger}, f.name, f.link)
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}

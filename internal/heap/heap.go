@@ -1,10 +1,11 @@
-// Package heap fits the Go runtime to a server's memory budget.
+// Package heap fits the Go runtime, and the caches on its heap, to a server's memory budget.
 package heap
 
 import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,37 +14,59 @@ const (
 	garbagePercent = 40
 	// A small heap may hold a sixteenth of the budget in garbage, or it would be collected many times a second.
 	garbageParts, maxGarbagePercent = 16, 400
+	// leastGarbagePercent is the room that caches must leave, or the collector would never rest.
+	leastGarbagePercent = 20
 
 	programBytes, leastLimitBytes = 48 << 20, 128 << 20
 	tuneEvery                     = 500 * time.Millisecond
 )
 
-// Fit keeps the process within a budget, by collecting garbage sooner as it nears that.
-// GOMEMLIMIT and GOGC in the environment override it.
-func Fit(budgetBytes int64) {
+// Fit keeps the process within a budget, by collecting garbage sooner as it nears that. GOMEMLIMIT and GOGC
+// in the environment override it. It keeps owedBytes at what caches should give up for the rest of the heap.
+func Fit(budgetBytes int64) (owedBytes *atomic.Int64) {
 	preferHugePages(budgetBytes)
+	t := &tuner{budgetBytes: budgetBytes}
 	go func() {
-		// Setting either stops the world, so neither is set to what it is.
-		for limit, percent := int64(0), 0; ; time.Sleep(tuneEvery) {
-			nextLimit, nextPercent := choose(budgetBytes)
-			if nextLimit != limit && os.Getenv("GOMEMLIMIT") == "" {
-				debug.SetMemoryLimit(nextLimit)
-			}
-			if nextPercent != percent && os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(nextPercent)
-			}
-			limit, percent = nextLimit, nextPercent
+		for ; ; time.Sleep(tuneEvery) {
+			t.tune()
 		}
 	}()
+	return &t.owedBytes
 }
 
-func choose(budgetBytes int64) (limitBytes int64, percent int) {
-	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}, {Name: "/gc/heap/live:bytes"}}
-	metrics.Read(samples)
-	counted, live := int64(samples[0].Value.Uint64()-samples[1].Value.Uint64()), int64(samples[2].Value.Uint64())
+type tuner struct {
+	budgetBytes int64
+	owedBytes   atomic.Int64
+	// As of the last look.
+	limitBytes, percent, cycles int64
+}
+
+func (t *tuner) tune() {
+	counted := read("/memory/classes/total:bytes") - read("/memory/classes/heap/released:bytes")
 	// The runtime does not count the program, Pebble's caches in a build with cgo, or the parts of
 	// huge pages that it believes it has returned. A sixteenth is left for those to grow.
 	uncounted := max(residentBytes()-counted, programBytes) &^ (4<<20 - 1)
-	return max(budgetBytes-budgetBytes/16-uncounted, budgetBytes*2/3, leastLimitBytes),
-		int(min(max(100*budgetBytes/garbageParts/max(live, 1), garbagePercent), maxGarbagePercent))
+	limit := max(t.budgetBytes-t.budgetBytes/16-uncounted, t.budgetBytes*2/3, leastLimitBytes)
+	live := read("/gc/heap/live:bytes")
+	percent := min(max(100*t.budgetBytes/garbageParts/max(live, 1), garbagePercent), maxGarbagePercent)
+	// Setting either stops the world, so neither is set to what it is.
+	if limit != t.limitBytes && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(limit)
+	}
+	if percent != t.percent && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(int(percent))
+	}
+	// Only a collection shows what the last eviction freed.
+	cycles := read("/gc/cycles/total:gc-cycles")
+	if cycles != t.cycles {
+		lacking := live + live*leastGarbagePercent/100 - read("/gc/heap/goal:bytes")
+		t.owedBytes.Store(min(max(t.owedBytes.Load()+lacking/2, 0), t.budgetBytes/2))
+	}
+	t.limitBytes, t.percent, t.cycles = limit, percent, cycles
+}
+
+func read(name string) int64 {
+	sample := []metrics.Sample{{Name: name}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
 }

@@ -38,6 +38,8 @@ const (
 	Refusal_OVERLOADED Refusal_Reason = 5
 	// The only reason after which a command may have been applied.
 	Refusal_OUTCOME_UNKNOWN Refusal_Reason = 6
+	// Final: the node keeps what is left of its disk for the work that it has taken on.
+	Refusal_NO_SPACE Refusal_Reason = 7
 )
 
 // Enum value maps for Refusal_Reason.
@@ -50,6 +52,7 @@ var (
 		4: "BUSY",
 		5: "OVERLOADED",
 		6: "OUTCOME_UNKNOWN",
+		7: "NO_SPACE",
 	}
 	Refusal_Reason_value = map[string]int32{
 		"REJECTED":        0,
@@ -59,6 +62,7 @@ var (
 		"BUSY":            4,
 		"OVERLOADED":      5,
 		"OUTCOME_UNKNOWN": 6,
+		"NO_SPACE":        7,
 	}
 )
 
@@ -1691,11 +1695,11 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"Leadership\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\rR\x05group\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x12\x18\n" +
-	"\acurrent\x18\x03 \x03(\tR\acurrent\"\xe9\x01\n" +
+	"\acurrent\x18\x03 \x03(\tR\acurrent\"\xf8\x01\n" +
 	"\aRefusal\x125\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x1d.tagshard.wire.Refusal.ReasonR\x06reason\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x16\n" +
-	"\x06leader\x18\x03 \x01(\tR\x06leader\"w\n" +
+	"\x06leader\x18\x03 \x01(\tR\x06leader\"\x85\x01\n" +
 	"\x06Reason\x12\f\n" +
 	"\bREJECTED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1705,7 +1709,8 @@ const file_internal_wire_wire_proto_rawDesc = "" +
 	"\x04BUSY\x10\x04\x12\x0e\n" +
 	"\n" +
 	"OVERLOADED\x10\x05\x12\x13\n" +
-	"\x0fOUTCOME_UNKNOWN\x10\x06B,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
+	"\x0fOUTCOME_UNKNOWN\x10\x06\x12\f\n" +
+	"\bNO_SPACE\x10\aB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
 
 var (
 	file_internal_wire_wire_proto_rawDescOnce sync.Once

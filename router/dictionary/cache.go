@@ -88,7 +88,10 @@ func (c *cache) numbered(_ uint32, entry *Entry) (*Entry, bool) {
 func (c *cache) remember(entry *Entry, asked *wire.Term) {
 	c.byKey.Set(entry.key, entry)
 	c.hashPlace(entry.key).Store(entry)
-	c.place(entry.Number).Store(entry)
+	// An entry leaves both arrays together, so that the smaller bounds their memory.
+	if old := c.place(entry.Number).Swap(entry); old != nil {
+		c.hashPlace(old.key).CompareAndSwap(old, nil)
+	}
 	if asked.Number != 0 {
 		c.place(asked.Number).Store(entry)
 	} else if asked.Key != entry.Key {

@@ -49,7 +49,6 @@ type Entry struct {
 	text [96]byte
 
 	*wire.Term
-	Ref api.TagRef
 	own wire.Term
 }
 
@@ -60,9 +59,12 @@ func newEntry(term *wire.Term) *Entry {
 	_ = e.own.UnmarshalVTUnsafe(encoded) // generated code cannot fail on its own output
 	e.Term = &e.own
 	in := codec.NewReader(codec.AppendBytes(codec.AppendBytes(e.text[:0], term.Key), api.AppendTag(nil, term.Id, term.Name)))
-	e.key.Text, e.Packed, e.Ref.Id, e.Ref.Name = in.String(), in.String(), e.Id, e.Name
+	e.key.Text, e.Packed = in.String(), in.String()
 	return e
 }
+
+// Ref returns a tag's id and name.
+func (e *Entry) Ref() *api.TagRef { return &api.TagRef{Id: e.Id, Name: e.Name} }
 
 // GetNumber returns the term's number, or zero for a nil Entry.
 func (e *Entry) GetNumber() uint32 {

@@ -31,11 +31,12 @@ type Cluster struct {
 	config node.Config
 }
 
-// Node is one node of a Cluster. Disk and Logger may be replaced while it is stopped.
+// Node is one node of a Cluster. Disk, WrapDisk and Logger may be replaced while it is stopped.
 type Node struct {
-	Name   string
-	Disk   *vfs.MemFS
-	Logger *slog.Logger // nil logs errors to the test
+	Name     string
+	Disk     *vfs.MemFS
+	WrapDisk func(vfs.FS) vfs.FS // may be nil
+	Logger   *slog.Logger        // nil logs errors to the test
 	// Member and Router, the node's own, are nil while it is stopped.
 	Member *node.Member
 	Router *router.Router
@@ -113,6 +114,9 @@ func (n *Node) Start() {
 func (n *Node) TryStart() error {
 	t := n.cluster.t
 	n.config.FS, n.config.Logger = n.Disk, cmp.Or(n.Logger, errorLog(t)).With("node", n.Name)
+	if n.WrapDisk != nil {
+		n.config.FS = n.WrapDisk(n.Disk)
+	}
 	var err error
 	n.Member, err = node.OpenMember(n.config, n.Name, mesh.Config{Gossip: anyPort, Peer: anyPort, Join: []string{n.cluster.seed}})
 	if err != nil {

@@ -14,6 +14,7 @@ type budget struct {
 	// The rows of Packed tables have room of their own, and lend the other rows what they leave.
 	packedLimit int64
 	packed      atomic.Int64
+	owed        *atomic.Int64 // to the rest of the process
 	storeCount  atomic.Int64
 
 	mu     sync.Mutex // held while evicting
@@ -38,7 +39,7 @@ func (b *budget) leave(s *Store) {
 func (b *budget) share() int64 { return b.limit / max(1, b.storeCount.Load()) }
 
 func (b *budget) exceeded() bool {
-	return b.clean.Load() > max(b.limit+b.packedLimit-b.packed.Load()-b.dirty.Load(), b.limit/8)
+	return b.clean.Load() > max(b.limit+b.packedLimit-b.packed.Load()-b.dirty.Load()-b.owed.Load(), b.limit/8)
 }
 
 // evictSteps is how many steps take the sweep once around every table.

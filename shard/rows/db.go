@@ -66,13 +66,16 @@ func Open(fs vfs.FS, dir string, memoryBytes int64, merges Merges, logger *slog.
 	if err != nil {
 		return nil, err
 	}
-	db.pebble, db.options = opened, options
+	db.pebble, db.options, db.budget.owed = opened, options, new(atomic.Int64)
 	db.budget.limit, db.budget.packedLimit = memoryBytes*tableShare/100, memoryBytes*packedShare/100
 	if err := errors.Join(fs.RemoveAll(db.scratchDir), fs.MkdirAll(db.scratchDir, 0o700)); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
 	return db, nil
 }
+
+// Yield makes cached rows leave as many bytes of their budget unused as owed says. Call it before the first Store.
+func (db *DB) Yield(owed *atomic.Int64) { db.budget.owed = owed }
 
 // Groups lists the groups that have rows.
 func (db *DB) Groups() (groups []uint32) {
