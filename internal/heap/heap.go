@@ -18,37 +18,42 @@ const (
 	leastGarbagePercent = 20
 
 	programBytes, leastLimitBytes = 48 << 20, 128 << 20
-	tuneEvery                     = 500 * time.Millisecond
+	// A process is idle if it allocates less than idleBytes between two looks.
+	idleBytes = 1 << 20
+	tuneEvery = 500 * time.Millisecond
 )
 
 // Fit keeps the process within a budget, by collecting garbage sooner as it nears that. GOMEMLIMIT and GOGC
 // in the environment override it. It keeps owedBytes at what caches should give up for the rest of the heap.
 func Fit(budgetBytes int64) (owedBytes *atomic.Int64) {
 	preferHugePages(budgetBytes)
-	t := &tuner{budgetBytes: budgetBytes}
+	t := &tuner{budgetBytes: budgetBytes, releasedAtBytes: read("/gc/heap/allocs:bytes")}
 	go func() {
 		for ; ; time.Sleep(tuneEvery) {
 			t.tune()
+			t.releaseWhenIdle()
 		}
 	}()
 	return &t.owedBytes
 }
 
 type tuner struct {
-	budgetBytes int64
 	owedBytes   atomic.Int64
+	budgetBytes int64
 	// As of the last look.
-	limitBytes, percent, cycles int64
+	limitBytes, percent, cycles, allocatedBytes int64
+	// As of the last release.
+	releasedAtBytes int64
 }
 
 func (t *tuner) tune() {
 	counted := read("/memory/classes/total:bytes") - read("/memory/classes/heap/released:bytes")
 	// The runtime does not count the program, Pebble's caches in a build with cgo, or the parts of
 	// huge pages that it believes it has returned. A sixteenth is left for those to grow.
-	uncounted := max(residentBytes()-counted, programBytes) &^ (4<<20 - 1)
+	uncounted := max(residentBytes()-counted, programBytes) &^ (16<<20 - 1)
 	limit := max(t.budgetBytes-t.budgetBytes/16-uncounted, t.budgetBytes*2/3, leastLimitBytes)
 	live := read("/gc/heap/live:bytes")
-	percent := min(max(100*t.budgetBytes/garbageParts/max(live, 1), garbagePercent), maxGarbagePercent)
+	percent := min(max(100*t.budgetBytes/garbageParts/max(live, 1)/20*20, garbagePercent), maxGarbagePercent)
 	// Setting either stops the world, so neither is set to what it is.
 	if limit != t.limitBytes && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit)
@@ -63,6 +68,16 @@ func (t *tuner) tune() {
 		t.owedBytes.Store(min(max(t.owedBytes.Load()+lacking/2, 0), t.budgetBytes/2))
 	}
 	t.limitBytes, t.percent, t.cycles = limit, percent, cycles
+}
+
+// releaseWhenIdle returns the garbage of a busy spell to the system, which the runtime would take minutes to do.
+func (t *tuner) releaseWhenIdle() {
+	allocated := read("/gc/heap/allocs:bytes")
+	idle := allocated-t.allocatedBytes < idleBytes
+	if t.allocatedBytes = allocated; idle && allocated-t.releasedAtBytes > t.budgetBytes/2 {
+		t.releasedAtBytes = allocated
+		debug.FreeOSMemory()
+	}
 }
 
 func read(name string) int64 {

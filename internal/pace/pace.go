@@ -12,7 +12,7 @@ import (
 
 const (
 	// coresPerWorker is how many cores it takes to leave one worker unpaced.
-	coresPerWorker = 6
+	coresPerWorker = 10
 	// Shorter spells of work are not worth a sleep, and a longer rest would follow a wait for the disk.
 	leastWork, longestRest = time.Millisecond, 20 * time.Millisecond
 )

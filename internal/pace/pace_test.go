@@ -17,15 +17,15 @@ func TestWorkersRestOnlyForTheForeground(t *testing.T) {
 	}
 	expect("with no demand", 2, 0)
 	p.Demand()
-	expect("on two cores", 2, 2*time.Millisecond)
+	expect("on two cores", 2, 4*time.Millisecond)
 	expect("once demand has ended", 2, 0)
 	p.Demand()
-	expect("on many cores", 8, 0)
+	expect("on many cores", 16, 0)
 
 	other := p.Begin(func() float64 { return 0 })
 	p.Demand()
 	other.restAfter(time.Millisecond, 2)
-	expect("beside another", 2, 5*time.Millisecond)
+	expect("beside another", 2, 9*time.Millisecond)
 	other.End()
 	urgency = 1
 	p.Demand()

@@ -14,7 +14,7 @@ const cacheBytes = 64 << 20
 // cache holds terms by key and by number. Reading takes no lock.
 type cache struct {
 	byKey *otter.Cache[Key, *Entry]
-	// byHash is in front of byKey, which takes twice the cache misses. It holds entries under their own keys only.
+	// byHash holds entries under their own keys. byKey, which takes twice the cache misses, holds synonyms and those whose place there was taken.
 	byHash [1 << 19]atomic.Pointer[Entry]
 	// Numbers are dense, so their low bits make a perfect hash until a cluster has more terms than
 	// there are places. Every item read takes a lookup for each tag, and this one writes no shared memory.
@@ -86,16 +86,21 @@ func (c *cache) numbered(_ uint32, entry *Entry) (*Entry, bool) {
 
 // remember caches an entry under its own names, and under those that it was asked for by.
 func (c *cache) remember(entry *Entry, asked *wire.Term) {
-	c.byKey.Set(entry.key, entry)
-	c.hashPlace(entry.key).Store(entry)
-	// An entry leaves both arrays together, so that the smaller bounds their memory.
-	if old := c.place(entry.Number).Swap(entry); old != nil {
-		c.hashPlace(old.key).CompareAndSwap(old, nil)
+	c.number(entry.Number, entry)
+	if !c.hashPlace(entry.key).CompareAndSwap(nil, entry) {
+		c.byKey.Set(entry.key, entry)
 	}
 	if asked.Number != 0 {
-		c.place(asked.Number).Store(entry)
+		c.number(asked.Number, entry)
 	} else if asked.Key != entry.Key {
 		c.byKey.Set(Key{entry.Namespace, entry.Kind, entry.synonym(asked.Key)}, entry)
+	}
+}
+
+// number puts an entry, which may be nil, in a number's place. The one that was there leaves byHash too, so that byNumber bounds both.
+func (c *cache) number(number uint32, entry *Entry) {
+	if old := c.place(number).Swap(entry); old != nil && old != entry {
+		c.hashPlace(old.key).CompareAndSwap(old, nil)
 	}
 }
 
@@ -105,9 +110,9 @@ func (c *cache) forget(terms []*wire.Term) {
 			c.byKey.Invalidate(Key{term.Namespace, term.Kind, key})
 		}
 		c.hashPlace(keyOf(term)).Store(nil)
-		c.place(term.Number).Store(nil)
+		c.number(term.Number, nil)
 		for _, number := range term.Merged {
-			c.place(number).Store(nil)
+			c.number(number, nil)
 		}
 	}
 	c.namespace.Store(nil)

@@ -266,7 +266,7 @@ func (d *Dictionary) ask(ctx context.Context, terms []*wire.Term, request func([
 					d.remember(entry, asked[i])
 				}
 			} else if number := asked[i].Number; number != 0 && uint64(number) <= reply.Number {
-				d.place(number).Store(deleted(number))
+				d.number(number, deleted(number))
 			}
 			entries = append(entries, entry)
 		}

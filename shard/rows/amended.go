@@ -41,14 +41,26 @@ func (a *Amended[K, V]) Amend(key K, amendments []byte) {
 	a.note(key, amendments, false)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if e := a.entries.find(key); e != nil {
-		a.amend(&e.row, amendments)
-		if size := a.size(e); size != e.bytes {
-			a.store.db.budget.clean.Add(size - e.bytes)
-			e.bytes = size
-		}
+	e := a.entries.find(key)
+	if e == nil {
+		return
+	}
+	if e.unread++; e.used.Load() {
+		e.used.Store(false)
+		e.unread = 0
+	} else if e.unread >= unreadAmendments {
+		a.evict(e)
+		return
+	}
+	a.amend(&e.row, amendments)
+	if size := a.size(e); size != e.bytes {
+		a.store.db.budget.clean.Add(size - e.bytes)
+		e.bytes = size
 	}
 }
+
+// unreadAmendments is how often a row is amended in memory, with no read between, before that has cost as much as reading it again would.
+const unreadAmendments = 8
 
 // Replace stores an encoded row, whatever was there. It copies the row.
 func (a *Amended[K, V]) Replace(key K, row []byte) {

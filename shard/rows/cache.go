@@ -31,6 +31,8 @@ type entry[K comparable, V any] struct {
 	changedIn uint32
 	// owed says that the running checkpoint has yet to encode the row.
 	owed bool
+	// unread counts the amendments since the row was last used.
+	unread uint8
 }
 
 // entryBytes is the memory that an index spends on each row, with what allocation rounds up.

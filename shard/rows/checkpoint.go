@@ -20,7 +20,7 @@ const (
 
 // mergedBytes is the size from which a row's amendments are worth reading it for. A bulk load
 // is then stored as whole rows, which no read has to merge.
-const mergedBytes = 384
+const mergedBytes = 832
 
 // changedRows is one table's part of a checkpoint.
 type changedRows interface {

@@ -21,7 +21,12 @@ func (fs pacedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File,
 	if err != nil || category != "pebble-compaction" {
 		return file, err
 	}
-	return &pacedFile{File: file, worker: fs.db.pacer.Begin(func() float64 { return float64(fs.db.sublevels.Load()) / urgentSublevels })}, nil
+	return &pacedFile{File: file, worker: fs.db.pacer.Begin(fs.urgency)}, nil
+}
+
+func (fs pacedFS) urgency() float64 {
+	depth := float64(fs.db.sublevels.Load()) / urgentSublevels
+	return depth * depth
 }
 
 func (fs pacedFS) Unwrap() vfs.FS { return fs.FS }

@@ -112,7 +112,8 @@ func (s *Store) CheckpointDue() bool {
 
 // urgency rises to 1 as the next checkpoint comes due, or as writes come near to waiting for this one.
 func (s *Store) urgency() float64 {
-	return max(float64(s.logBytes.Load())/replayBytes, 4*(float64(s.dirtyBytes.Load())/float64(s.db.budget.share())-0.7))
+	due := float64(s.logBytes.Load()) / replayBytes
+	return max(due*due*due, 4*(float64(s.dirtyBytes.Load())/float64(s.db.budget.share())-0.7))
 }
 
 // Full reports whether writes must wait for the running checkpoint to free memory.
