@@ -97,10 +97,13 @@ func (c *cache) remember(entry *Entry, asked *wire.Term) {
 	}
 }
 
-// number puts an entry, which may be nil, in a number's place. The one that was there leaves byHash too, so that byNumber bounds both.
+// number puts an entry, which may be nil, in a number's place. The one that was there leaves byHash too, so that
+// byNumber bounds both. If it is another term's it goes to byKey, or two terms in use would drive each other out for ever.
 func (c *cache) number(number uint32, entry *Entry) {
-	if old := c.place(number).Swap(entry); old != nil && old != entry {
-		c.hashPlace(old.key).CompareAndSwap(old, nil)
+	if old := c.place(number).Swap(entry); old != nil && old != entry && c.hashPlace(old.key).CompareAndSwap(old, nil) {
+		if entry != nil && entry.Number != old.Number {
+			c.byKey.Set(old.key, old)
+		}
 	}
 }
 

@@ -26,6 +26,8 @@ type Packed struct {
 	slots  [place.Slots]packedSlot
 	// durable is the last checkpoint that is in Pebble.
 	durable atomic.Uint32
+	// overflowed says that the rows have outgrown their room. Reading a slot whole would then only push another out.
+	overflowed atomic.Bool
 	hand    place.Slot // the next that the eviction sweep visits
 }
 
@@ -55,7 +57,7 @@ const reloadUses = 1024
 func (p *Packed) use(slot place.Slot) *packedSlot {
 	s := &p.slots[slot]
 	s.mu.Lock()
-	if s.uses++; s.loaded && (!s.evicted || s.uses < reloadUses) {
+	if s.uses++; s.loaded && (!s.evicted || s.uses < reloadUses || p.overflowed.Load()) {
 		return s
 	}
 	s.loaded, s.whole, s.evicted = true, true, false
@@ -75,7 +77,11 @@ func (p *Packed) use(slot place.Slot) *packedSlot {
 // crowded reports whether a slot has more than its part of the node's room, and that room is used up.
 func (p *Packed) crowded(s *packedSlot) bool {
 	room := &p.store.db.budget
-	return int64(s.bytes()) > room.packedLimit/place.Slots && room.packed.Load() > room.packedLimit || s.bytes() > maxSegmentBytes
+	crowded := int64(s.bytes()) > room.packedLimit/place.Slots && room.packed.Load() > room.packedLimit || s.bytes() > maxSegmentBytes
+	if crowded {
+		p.overflowed.Store(true)
+	}
+	return crowded
 }
 
 // maxSegmentBytes bounds the time that it takes to load or compact a slot.
