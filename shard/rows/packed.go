@@ -28,7 +28,7 @@ type Packed struct {
 	durable atomic.Uint32
 	// overflowed says that the rows have outgrown their room. Reading a slot whole would then only push another out.
 	overflowed atomic.Bool
-	hand    place.Slot // the next that the eviction sweep visits
+	hand       place.Slot // the next that the eviction sweep visits
 }
 
 type packedSlot struct {
@@ -96,17 +96,20 @@ func (p *Packed) set(s *packedSlot, checkpoint uint32, key PackedKey, value []by
 	return row
 }
 
-// tidy compacts a slot that is crowded, or that is a third replaced rows.
+// tidy compacts a slot that is a third replaced rows, and sheds its oldest rows if it is crowded even so.
 func (p *Packed) tidy(s *packedSlot) {
-	crowded, wasteful := p.crowded(s), 3*s.deadBytes > s.chunkBytes
-	if !crowded && !wasteful {
-		return
+	if 3*s.deadBytes > s.chunkBytes {
+		p.compact(s, 0)
 	}
-	before, shedBytes := s.bytes(), 0
-	if crowded && !wasteful {
+	if p.crowded(s) {
 		excess := min(s.chunkBytes/2, s.bytes()-int(p.store.db.budget.packedLimit/place.Slots))
-		s.whole, shedBytes = false, max(s.chunkBytes/4, excess)
+		s.whole = false
+		p.compact(s, max(s.chunkBytes/4, excess))
 	}
+}
+
+func (p *Packed) compact(s *packedSlot, shedBytes int) {
+	before := s.bytes()
 	s.segment = s.compacted(p.durable.Load(), shedBytes)
 	p.store.db.budget.packed.Add(int64(s.bytes() - before))
 }
