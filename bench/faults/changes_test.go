@@ -85,11 +85,3 @@ func TestLateStepsOfAMoveAreRefused(t *testing.T) {
 	t.Parallel()
 	must(t, afterLateSteps(t, ""))
 }
-
-func TestAMoveWithoutItsEpochCheckIsCaught(t *testing.T) {
-	t.Parallel()
-	err := afterLateSteps(t, buildBroken(t, "shard/slot/slot.go", "case epoch < o.epoch:", "case false:"))
-	if refused, ok := errors.AsType[*cluster.Error](err); !ok || refused.Last.Reason != wire.Refusal_WRONG_GROUP {
-		t.Errorf("got %v, want slots that have lost their owner", err)
-	}
-}

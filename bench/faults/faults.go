@@ -45,20 +45,36 @@ type Config struct {
 	Hold time.Duration
 	// Deadline is what the SDK callers of the router give each call.
 	Deadline time.Duration
+	// Rest is each caller's pause between calls. It keeps the history small enough to check.
+	Rest time.Duration
+	// MaxStall, if set, fails a round in which writes stalled for longer.
+	MaxStall time.Duration
+}
+
+// plan is what a Config's names select.
+type plan struct {
+	faults  []fault
+	changes []change
+	// isolated says that the faults need an isolated cluster.
+	isolated bool
+}
+
+func (c Config) plan(progress io.Writer) (p plan, err error) {
+	if c.Count < 0 || min(c.Duration, c.Hold, c.MaxStall) < 0 || min(c.Deadline, c.Rest) <= 0 {
+		return p, errors.New("the count and the times cannot be negative, and the deadline and the rest cannot be zero")
+	}
+	if p.faults, p.isolated, err = choose(c.Faults, progress); err != nil {
+		return p, err
+	}
+	p.changes, err = chooseChanges(c.During)
+	return p, err
 }
 
 // Run starts a router and three nodes, or four if replicas are to move, and injects faults until the first
 // failure, noting each on progress. After a failure, the report says where the logs and the history are.
 func Run(ctx context.Context, config Config, progress io.Writer) (report Report, err error) {
 	report = Report{Seed: config.Seed, During: config.During, Rounds: []Round{}}
-	if config.Count < 0 || config.Duration < 0 || config.Hold < 0 || config.Deadline <= 0 {
-		return report, errors.New("the count and the times cannot be negative, and the deadline cannot be zero")
-	}
-	selected, isolated, err := choose(config.Faults, progress)
-	if err != nil {
-		return report, err
-	}
-	changes, err := chooseChanges(config.During)
+	planned, err := config.plan(progress)
 	if err != nil {
 		return report, err
 	}
@@ -66,14 +82,14 @@ func Run(ctx context.Context, config Config, progress io.Writer) (report Report,
 	if slices.Contains(config.During, replicaChange) {
 		nodes++
 	}
-	cluster, err := testbed.New(testbed.Config{Executable: config.Executable, Nodes: nodes, Routers: 1, Groups: config.Groups, Isolated: isolated})
+	cluster, err := testbed.New(testbed.Config{Executable: config.Executable, Nodes: nodes, Routers: 1, Groups: config.Groups, Isolated: planned.isolated})
 	if err != nil {
 		return report, err
 	}
 	defer func() { err = errors.Join(err, cluster.Close()) }()
 
-	r := newRunner(cluster, config, changes)
-	err = r.run(ctx, selected, progress)
+	r := newRunner(cluster, config, planned.changes)
+	err = r.run(ctx, planned.faults, progress)
 	if report.Rounds = append(report.Rounds, r.rounds...); err == nil || ctx.Err() != nil {
 		report.OK = err == nil
 		return report, err
@@ -133,7 +149,7 @@ func (r *runner) round(ctx context.Context, f fault) error {
 	if err != nil {
 		return err
 	}
-	l, err := startLoad(ctx, r.cluster, fmt.Sprintf("round%d", len(r.rounds)+1), r.random.Uint64(), r.config.Deadline)
+	l, err := startLoad(ctx, r.cluster, fmt.Sprintf("round%d", len(r.rounds)+1), r.random.Uint64(), r.config)
 	if err != nil {
 		return err
 	}
@@ -144,16 +160,17 @@ func (r *runner) round(ctx context.Context, f fault) error {
 		return ctx.Err() // the callers' last errors say nothing about the cluster
 	}
 	r.history, r.ledgers = l.history, append(r.ledgers, l.ledger)
-	r.rounds = append(r.rounds, l.summarize(f.name, s.targets, s.turns))
+	round := l.summarize(f.name, s.targets, s.turns)
+	r.rounds = append(r.rounds, round)
 	if err != nil {
 		return errors.Join(err, l.broken)
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	failures := []error{l.broken, l.ledger.audit(ctx, l.router), testbed.Verify(ctx, l.router), history.Check(l.history)}
+	failures := []error{l.broken, l.ledger.audit(ctx, l.router), testbed.Verify(ctx, l.router), history.Check(l.history), round.checkStalls(r.config.MaxStall)}
 	if f.masked {
-		failures = append(failures, r.rounds[len(r.rounds)-1].routerErrors())
+		failures = append(failures, round.routerErrors())
 	}
 	return errors.Join(failures...)
 }

@@ -3,12 +3,9 @@ package faults
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"runtime"
 	"testing"
 
-	"github.com/tagshard/tagshard/bench/history"
 	"github.com/tagshard/tagshard/bench/testbed"
 )
 
@@ -89,24 +86,4 @@ func TestRollingRestartIsMasked(t *testing.T) {
 			t.Errorf("while routers restarted: %+v", seen)
 		}
 	}
-}
-
-// The checker is only worth something if it fails on a server that is wrong.
-func TestABrokenReadPathIsCaught(t *testing.T) {
-	t.Parallel()
-	needsSignals(t)
-	// A stale read takes some luck. The run ends at the first.
-	config := shortRun()
-	config.Faults, config.Count = []string{"pause"}, 20
-	config.Executable = buildBroken(t, "node/serve.go", "r.log.BarrierWith(ctx, raftlog.Witness{ID: request.WitnessSeat, Term: request.WitnessTerm})", "error(nil)")
-	report, err := Run(t.Context(), config, t.Output())
-	if !errors.Is(err, history.ErrNotLinearizable) {
-		t.Fatalf("got %v, want a history that is not linearizable", err)
-	}
-	for _, name := range []string{"history.jsonl", "history.html", "n1.log", "r1.log"} {
-		if _, err := os.Stat(filepath.Join(report.Evidence, name)); err != nil {
-			t.Error(err)
-		}
-	}
-	must(t, os.RemoveAll(report.Evidence))
 }

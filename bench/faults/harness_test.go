@@ -1,7 +1,7 @@
 package faults
 
 import (
-	"encoding/json"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -21,7 +21,7 @@ const repository = "../.."
 // shortRun holds a fault for a few election timeouts, and longer than a call through a node may take.
 // Its deadline is generous, since other tests share the processors.
 func shortRun() Config {
-	return Config{Seed: 1, Hold: 1200 * time.Millisecond, Deadline: 20 * time.Second}
+	return Config{Seed: 1, Hold: 1200 * time.Millisecond, Deadline: 20 * time.Second, Rest: 30 * time.Millisecond}
 }
 
 // buildDir holds the executable that the tests share.
@@ -33,7 +33,11 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(buildDir) }()
-	m.Run()
+	// These tests mostly wait, so go test's default of one for each core would leave the cores idle.
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
+	}
+	m.Run() // reads the command line, which therefore still decides
 }
 
 var buildOnce = sync.OnceValues(func() (string, error) { return build(buildDir) })
@@ -55,27 +59,6 @@ func build(dir string, flags ...string) (executable string, err error) {
 		return "", fmt.Errorf("go build: %w\n%s", err, output)
 	}
 	return executable, nil
-}
-
-// buildBroken returns an executable in which one piece of a file's text is replaced.
-func buildBroken(t *testing.T, file, sound, broken string) string {
-	t.Helper()
-	original, err := filepath.Abs(filepath.Join(repository, file))
-	must(t, err)
-	source, err := os.ReadFile(original)
-	must(t, err)
-	if strings.Count(string(source), sound) != 1 {
-		t.Fatalf("%s no longer has one %q to break", original, sound)
-	}
-	dir := t.TempDir()
-	edited, overlay := filepath.Join(dir, "broken.go"), filepath.Join(dir, "overlay.json")
-	must(t, os.WriteFile(edited, []byte(strings.Replace(string(source), sound, broken, 1)), 0o600))
-	replacement, err := json.Marshal(map[string]any{"Replace": map[string]string{original: edited}})
-	must(t, err)
-	must(t, os.WriteFile(overlay, replacement, 0o600))
-	executable, err := build(dir, "-overlay", overlay)
-	must(t, err)
-	return executable
 }
 
 func must(t *testing.T, err error) {

@@ -26,8 +26,6 @@ const (
 	// nodeDeadline is short, so that a node that is paused or cut off keeps getting new
 	// calls, which can expose stale state, and so that some writes end in doubt.
 	nodeDeadline = 500 * time.Millisecond
-	// rest between a caller's calls keeps the history small enough to check.
-	rest = 10 * time.Millisecond
 	// callsAwaited is how many calls of a caller count as progress: the one under way and some whole ones.
 	callsAwaited = 5
 )
@@ -36,6 +34,7 @@ const (
 type load struct {
 	name   string // begins the ids of the round's items
 	epoch  time.Time
+	rest   time.Duration
 	router *client.Client
 	ledger *ledger
 
@@ -71,18 +70,18 @@ type caller struct {
 	stall time.Duration
 }
 
-func startLoad(ctx context.Context, cluster *testbed.Cluster, name string, seed uint64, deadline time.Duration) (*load, error) {
+func startLoad(ctx context.Context, cluster *testbed.Cluster, name string, seed uint64, config Config) (*load, error) {
 	router, err := cluster.Connect(cluster.Routers...)
 	if err != nil {
 		return nil, err
 	}
-	l := &load{name: name, epoch: time.Now(), router: router, ledger: &ledger{name: name}}
+	l := &load{name: name, epoch: time.Now(), rest: config.Rest, router: router, ledger: &ledger{name: name}}
 	add := func(e entry, call call) *caller {
 		c := &caller{entry: e, call: call}
 		l.callers = append(l.callers, c)
 		return c
 	}
-	entries := []entry{{viaRouter, func() *client.Client { return router }, deadline}}
+	entries := []entry{{viaRouter, func() *client.Client { return router }, config.Deadline}}
 	for _, node := range cluster.Nodes {
 		entries = append(entries, entry{node.Name, node.Client, nodeDeadline})
 	}
@@ -109,7 +108,7 @@ func startLoad(ctx context.Context, cluster *testbed.Cluster, name string, seed 
 
 func (l *load) run(ctx context.Context, c *caller) {
 	var waitingSince time.Time
-	for !l.stopping.Load() && event.Sleep(ctx, rest) == nil {
+	for !l.stopping.Load() && event.Sleep(ctx, l.rest) == nil {
 		if waitingSince.IsZero() {
 			waitingSince = time.Now()
 		}
@@ -168,7 +167,7 @@ func (l *load) awaitCalls(ctx context.Context, chosen func(via string) bool) err
 	}
 	for c, calls := range wanted {
 		for c.calls.Load() < calls {
-			if err := event.Sleep(ctx, rest); err != nil {
+			if err := event.Sleep(ctx, l.rest); err != nil {
 				return err
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 )
 
 // Report is the outcome of a run.
@@ -58,6 +59,14 @@ func (l *load) summarize(fault string, targets []string, changes int) Round {
 	return round
 }
 
+// checkStalls fails if a stall passed limit, unless that is zero.
+func (r Round) checkStalls(limit time.Duration) error {
+	if longest := max(r.WriteStallMs, r.CreateStallMs); limit > 0 && longest > limit.Milliseconds() {
+		return fmt.Errorf("writes stalled for %d ms; the limit is %v", longest, limit)
+	}
+	return nil
+}
+
 // routerErrors returns a failure for each kind of error that callers of the router saw.
 func (r Round) routerErrors() error {
 	var failures []error
@@ -70,6 +79,14 @@ func (r Round) routerErrors() error {
 	return errors.Join(failures...)
 }
 
+const allPassed = "\nEvery check passed.\n"
+
+func alignRows(text *strings.Builder, rows []string) {
+	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
+	_, _ = io.WriteString(table, strings.Join(rows, "")) // a Builder never fails
+	_ = table.Flush()
+}
+
 // WriteTable writes the report for a person to read.
 func (r Report) WriteTable(w io.Writer) error {
 	var text strings.Builder
@@ -79,9 +96,7 @@ func (r Report) WriteTable(w io.Writer) error {
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%d\t%d\t%d\t%s\t%s\n", round.Fault, strings.Join(round.Targets, ","),
 			round.WriteStallMs, round.CreateStallMs, round.Operations, round.countErrors(true), round.countErrors(false)))
 	}
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = io.WriteString(table, strings.Join(rows, "")) // a Builder never fails
-	_ = table.Flush()
+	alignRows(&text, rows)
 	if len(r.During) > 0 {
 		changes := 0
 		for _, round := range r.Rounds {
@@ -90,7 +105,7 @@ func (r Report) WriteTable(w io.Writer) error {
 		fmt.Fprintf(&text, "\nThe faults came during %d changes: %s.\n", changes, strings.Join(r.During, ", "))
 	}
 	if r.OK {
-		text.WriteString("\nEvery check passed.\n")
+		text.WriteString(allPassed)
 	}
 	_, err := io.WriteString(w, text.String())
 	return err

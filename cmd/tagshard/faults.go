@@ -31,14 +31,19 @@ With --during, each fault lands in the middle of changes that are repeated throu
 round. Moving replicas adds a fourth node. The changes:
   ` + strings.Join(faults.ChangeNames(), ", ") + `
 
+With --seeds it runs a campaign: that many runs, each on a fresh cluster with the next seed,
+and one summary. Each seed draws its own changes, unless --during names them. A seed that
+fails does not stop the others.
+
 Partitions need Linux, root, iproute2 and nftables. They use private network namespaces.`,
 		Example: `  tagshard bench faults
   tagshard bench faults --faults kill-leader --count 20
   tagshard bench faults --during slots,replicas,split,merge
+  sudo tagshard bench faults --seeds 100 --count 10 --parallel 4 --hold 1s --rest 50ms
   sudo tagshard bench faults --faults pause,partition --duration 10m --seed 7`,
 		Args: expect(0, 0, "no arguments"),
 	}
-	var config faults.Config
+	var config faults.Campaign
 	flags := cmd.Flags()
 	flags.Uint64Var(&config.Seed, "seed", 0, "fixes the faults and the callers' choices (default a random one)")
 	flags.StringSliceVar(&config.Faults, "faults", nil, "the faults to inject, as `NAME[,...]` (default all that can run here)")
@@ -47,6 +52,10 @@ Partitions need Linux, root, iproute2 and nftables. They use private network nam
 	flags.DurationVar(&config.Duration, "duration", 0, "start no fault after this time")
 	flags.DurationVar(&config.Hold, "hold", 3*time.Second, "the least time that a fault lasts")
 	flags.DurationVar(&config.Deadline, "deadline", limits.DefaultDeadline, "of each SDK call through the router")
+	flags.DurationVar(&config.Rest, "rest", 10*time.Millisecond, "each caller's pause between calls")
+	flags.DurationVar(&config.MaxStall, "max-stall", 0, "fail a round in which writes stall for longer (default no limit)")
+	flags.IntVar(&config.Seeds, "seeds", 0, "run a campaign of this many seeds, counting up from --seed")
+	flags.IntVar(&config.Parallel, "parallel", 1, "how many of a campaign's clusters run at once")
 	flags.IntVar(&config.Groups, "groups", 0, "shard groups (default the server's)")
 	asJSON := flags.Bool("json", false, "print results as JSON")
 
@@ -58,15 +67,29 @@ Partitions need Linux, root, iproute2 and nftables. They use private network nam
 			return err
 		}
 		out := newOutput(cmd, *asJSON)
-		var report faults.Report
-		err = untilSignal(cmd.Context(), func(ctx context.Context) (err error) {
-			report, err = faults.Run(ctx, config, out.stderr)
-			return err
-		})
-		if len(report.Rounds) == 0 {
-			return err
+		run := runFaults
+		if flags.Changed("seeds") {
+			run = runCampaign
+		} else if flags.Changed("parallel") {
+			return errors.New("--parallel needs --seeds")
 		}
-		return errors.Join(err, printReport(out, report))
+		return untilSignal(cmd.Context(), func(ctx context.Context) error { return run(ctx, config, out) })
 	}
 	return cmd
+}
+
+func runFaults(ctx context.Context, campaign faults.Campaign, out *output) error {
+	report, err := faults.Run(ctx, campaign.Config, out.stderr)
+	if len(report.Rounds) == 0 {
+		return err
+	}
+	return errors.Join(err, printReport(out, report))
+}
+
+func runCampaign(ctx context.Context, campaign faults.Campaign, out *output) error {
+	summary, err := campaign.Run(ctx, out.stderr)
+	if summary.Seeds == 0 {
+		return err
+	}
+	return errors.Join(err, printReport(out, summary))
 }
