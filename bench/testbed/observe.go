@@ -3,15 +3,11 @@ package testbed
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 )
 
 // Log returns what the process has logged, in all its lives.
@@ -32,20 +28,7 @@ func (c *Cluster) Counters(ctx context.Context, label string) (map[Series]float6
 type Series struct{ Name, Label string }
 
 func (p *Process) addCounters(ctx context.Context, label string, sums map[Series]float64) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.Addr()+"/metrics", nil)
-	if err != nil {
-		return err
-	}
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("it answered %s", response.Status)
-	}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(response.Body)
+	families, err := p.scrape(ctx)
 	for name, family := range families {
 		for _, metric := range family.Metric {
 			for _, pair := range metric.Label {

@@ -85,7 +85,7 @@ Operations, in the order they run:
 		return errors.Join(err, printReport(out, measured), saveHTML(*htmlPath, measured))
 	}
 	cmd.AddCommand(newFaultsCommand(), newBenchTagsCommand(), newBenchAPICommand(), newBenchRecallCommand(), newBenchLinksCommand())
-	cmd.AddCommand(newBenchViralCommand(), newBenchRebalanceCommand())
+	cmd.AddCommand(newBenchViralCommand(), newBenchRebalanceCommand(), newBenchSoakCommand())
 	return cmd
 }
 
