@@ -53,7 +53,11 @@ func hasTagging(item *jsonl.Row, name string) bool {
 	return slices.ContainsFunc(item.Tags, func(tag jsonl.Tagging) bool { return tag.Name == name })
 }
 
+// importItems first splits or joins the commonest tags, so that later writes and counts meet both shapes.
 func (m *countModel) importItems(count int) {
+	for _, name := range m.names[:8] {
+		reshape(m.t, m.Router, m.random, tagID(m.t, m.Router, name))
+	}
 	var lines bytes.Buffer
 	out := jsonl.NewWriter(&lines)
 	for range count {

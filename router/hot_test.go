@@ -3,8 +3,6 @@ package router_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -83,31 +81,17 @@ func TestBusyTagsSplitAndJoinByThemselves(t *testing.T) {
 func TestSplitsAndJoinsRacingWithWritesMatchTheModel(t *testing.T) {
 	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 3, MemoryBytes: 1 << 20}, 3)
 	tr := &trial{T: t, random: rand.New(rand.NewPCG(4, 4)), model: newModel(), items: 300, router: r}
-	var stopped atomic.Bool
-	var operators sync.WaitGroup
-	for i := range 3 {
-		id, random := createTag(t, r, fmt.Sprint("t", i)), rand.New(rand.NewPCG(4, uint64(i)))
-		operators.Go(func() {
-			for !stopped.Load() {
-				action := api.PlaceTag_SPLIT + api.PlaceTag_Action(random.IntN(2))
-				if got, err := r.PlaceTag(t.Context(), anyone, &api.PlaceTag{Id: id, Action: action}); err != nil || got.Split != (action == api.PlaceTag_SPLIT) {
-					t.Errorf("%v: %v, %v", action, got, err)
-					return
-				}
+	tr.whileReshaping(0, func() {
+		for range 60 {
+			for range 5 {
+				tr.writeBatch(40)
 			}
-		})
-	}
-	defer operators.Wait()
-	defer stopped.Store(true)
-	for range 60 {
-		for range 5 {
-			tr.writeBatch(40)
+			tr.compareSearches(4)
 		}
-		tr.compareSearches(4)
-	}
-	if result := must(r.Verify(t.Context())); !result.Ok {
-		t.Errorf("verify: %v", result)
-	}
+		if result := must(r.Verify(t.Context())); !result.Ok {
+			t.Errorf("verify: %v", result)
+		}
+	})
 }
 
 // The watcher first meets this tag in the list of split ones, which does not give its namespace.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -220,6 +221,21 @@ func (tr *trial) compareSearches(count int) {
 	}
 }
 
+// writeAndCompare makes single writes and batches, and follows them with searches of every freshness.
+func (tr *trial) writeAndCompare() {
+	for range 4 {
+		for range 50 {
+			tr.writeOne()
+		}
+		tr.compareSearches(1)
+		tr.writeBatch(tr.items / 4)
+		search, matches := tr.randomSearch()
+		search.Freshness = &api.Freshness{Token: tr.token}
+		tr.compareSearch(search, tr.model.search(matches))
+		tr.compareSearches(20)
+	}
+}
+
 func TestRandomWritesAndQueriesMatchTheModel(t *testing.T) {
 	for seed, shape := range []struct {
 		groups, items int
@@ -236,20 +252,15 @@ func TestRandomWritesAndQueriesMatchTheModel(t *testing.T) {
 		t.Run(fmt.Sprintf("seed %d", seed), func(t *testing.T) {
 			config := node.Config{FS: vfs.NewMem(), StripeBits: shape.stripeBits, MemoryBytes: shape.memoryBytes}
 			tr := &trial{T: t, random: rand.New(rand.NewPCG(uint64(seed), 1)), model: newModel(), items: shape.items}
-			for range 3 {
+			for life := range 3 {
 				var stop func()
 				tr.router, stop = routertest.Open(t, config, shape.groups)
 				tr.compareSearches(4)
-				for range 4 {
-					for range 50 {
-						tr.writeOne()
-					}
-					tr.compareSearches(1)
-					tr.writeBatch(shape.items / 4)
-					search, matches := tr.randomSearch()
-					search.Freshness = &api.Freshness{Token: tr.token}
-					tr.compareSearch(search, tr.model.search(matches))
-					tr.compareSearches(20)
+				// The first life has no split tag. The last begins with the shapes that the second left.
+				if life == 0 {
+					tr.writeAndCompare()
+				} else {
+					tr.whileReshaping(5*time.Millisecond, tr.writeAndCompare)
 				}
 				tr.compareItems()
 				stop()
