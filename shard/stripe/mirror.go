@@ -12,12 +12,17 @@ type mirror struct {
 	mu      sync.Mutex       // readers add stripes
 	stripes []mirroredStripe // by number
 	held    int
+	// looseReads counts the reads of blocks that were added since the last pack.
+	looseReads int
 }
 
+// readsPerPack is how many reads of loose blocks, for each block held, pay for packing them all.
+const readsPerPack = 16
+
 type mirroredStripe struct {
-	block flat.Block
-	count uint32
-	held  bool
+	block        flat.Block
+	count        uint32
+	held, packed bool
 }
 
 type mirrorKey struct{ namespace, term uint32 }
@@ -35,15 +40,33 @@ func (s *Stripes) mirrored(bits *flat.Bits, key mirrorKey, stripes []uint32) (co
 		if !stripe.held {
 			row := s.postings.Peek(postingsKey{key.namespace, number, key.term % buckets})
 			items := row.appendItems(nil, key.term)
-			*stripe = mirroredStripe{flat.NewBlock(), uint32(len(items)), true}
+			*stripe = mirroredStripe{block: flat.NewBlock(), count: uint32(len(items)), held: true}
 			stripe.block.PaintList(block, items, true)
 			m.held++
 			s.mirrors.Resize(key, m.held*flat.BlockBytes+32*len(m.stripes))
 		}
+		if !stripe.packed {
+			m.looseReads++
+		}
 		bits.Put(block, stripe.block)
 		count += uint64(stripe.count)
 	}
+	if m.looseReads > readsPerPack*m.held {
+		m.pack()
+	}
 	return count
+}
+
+// pack moves the blocks side by side. Readers may go on with the old ones, since no write comes between.
+func (m *mirror) pack() {
+	blocks := flat.NewBlocks(m.held)
+	for i := range m.stripes {
+		if stripe := &m.stripes[i]; stripe.held {
+			blocks[0].Copy(stripe.block)
+			stripe.block, stripe.packed, blocks = blocks[0], true, blocks[1:]
+		}
+	}
+	m.looseReads = 0
 }
 
 // follow keeps a mirror in step with the postings. It needs the lock exclusively.
