@@ -147,6 +147,11 @@ func TestFindsNamesAndRepairsDamage(t *testing.T) {
 		"home of no term": {func(now, _ state) { now.setHome(unknown, 1, 1) }, 1, []string{
 			"the home of term 999 lists ordinal 1, and the catalog has no such term.",
 		}},
+		"home in another slot": {func(now, _ state) {
+			key := rows.AppendKey([]byte{0, 0, 0, 1}, place.Home(blue), rows.Home, blue)
+			now[string(rows.AppendKey([]byte{0, 0, 0, 1}, place.Home(blue)+1, rows.Home, blue))] = now[string(key)]
+			delete(now, string(key))
+		}, 1, []string{`the home of tag "Blue" lacks item "hat" (ordinal 1), which its stripe lists.`}},
 		"home that counts an item twice": {func(now, _ state) { now.setHome(untagged, 1, 3, 0) }, 1, []string{
 			"the count of untagged items is not the number of items listed.",
 		}},

@@ -2,9 +2,9 @@
 // records, while the cluster serves.
 //
 // Replicas are compared by checksums taken at one point of their log. The index is
-// then checked on the leaders, hop by hop and in both directions: one side is
-// surveyed a page at a time, and each page is looked up on the other side. So time
-// is linear, memory is a few pages, and one request is in flight.
+// then checked on the leaders, hop by hop: both sides are surveyed a page at a time
+// into a balance, and what that leaves in doubt is looked up on the other side. So time
+// is linear, memory is fixed, and one request is in flight.
 //
 // A lookup that fails may have met a mark on its way, so it only makes a suspect.
 // That is a difference if its source, the record or card, is the same before a
@@ -65,7 +65,7 @@ func pass(ctx context.Context, c *cluster.Cluster, watermarks *watermark.Tracker
 	if err := cmp.Or(r.compareReplicas(ctx), unrefreshed); err != nil {
 		return nil, err
 	}
-	for _, check := range []func(context.Context) error{r.checkRecords, r.checkCards, r.checkStripes, r.checkPostings, r.checkHomes} {
+	for _, check := range []func(context.Context) error{r.checkItems, r.checkStripes, r.checkTerms} {
 		if err := check(ctx); err != nil {
 			return nil, err
 		}
@@ -92,30 +92,6 @@ func (r *run) settle(ctx context.Context) error {
 	defer cancel()
 	_, err := r.watermarks.Await(ctx, r.watermarks.NextRound())
 	return err
-}
-
-// survey visits every page of a subject, in every slot, and reports its faults.
-func (r *run) survey(ctx context.Context, subject wire.Survey_Subject, visit func(*wire.Inspection) error) error {
-	for slot := range uint32(place.Slots) {
-		for from, more := (*wire.Survey_Cursor)(nil), true; more; more = from != nil {
-			pages, err := lookUp(ctx, r, []*wire.Survey{{Subject: subject, Slot: slot, From: from}},
-				func(survey *wire.Survey) place.Slot { return place.Slot(survey.Slot) },
-				func(surveys []*wire.Survey) *wire.Inspect {
-					return &wire.Inspect{Op: &wire.Inspect_Survey{Survey: surveys[0]}}
-				},
-				func(page *wire.Inspection) []*wire.Inspection { return []*wire.Inspection{page} })
-			if err != nil {
-				return err
-			}
-			r.reportFaults(ctx, pages[0])
-			r.damage.noteFaults(pages[0].GetFaults(), r.stripeBits)
-			if err := visit(pages[0]); err != nil {
-				return err
-			}
-			from = pages[0].GetNext()
-		}
-	}
-	return nil
 }
 
 // lookUp puts each question to the owner of its slot, a group at a time, and returns the answers in order.
@@ -155,13 +131,14 @@ func (s *suspects[T]) add(suspect T) error {
 	if s.waiting = append(s.waiting, suspect); len(s.waiting) < suspectsPerRound {
 		return nil
 	}
-	return s.flush()
+	return s.finish(nil)
 }
 
-func (s *suspects[T]) flush() error {
+// finish rechecks those that wait, unless the search for them has failed.
+func (s *suspects[T]) finish(failed error) error {
 	waiting := s.waiting
-	if s.waiting = nil; len(waiting) == 0 {
-		return nil
+	if s.waiting = nil; failed != nil || len(waiting) == 0 {
+		return failed
 	}
 	return s.recheck(waiting)
 }

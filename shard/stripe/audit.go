@@ -1,11 +1,8 @@
 package stripe
 
 import (
-	"maps"
 	"math"
 	"slices"
-
-	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tagshard/tagshard/internal/record"
 	"github.com/tagshard/tagshard/internal/wire"
@@ -21,31 +18,38 @@ func (s *Stripes) Audit(answer *survey.Page) {
 	if !found {
 		return
 	}
-	report := func(kind wire.Fault_Kind, term uint32, ordinals *roaring.Bitmap) {
-		for ordinal := range roaring.Values(ordinals) {
-			answer.AddFault(&wire.Fault{Kind: kind, Term: term, Item: &wire.Summary{Namespace: at.namespace(), Ordinal: ordinal}})
-		}
+	report := func(kind wire.Fault_Kind, p pair) {
+		answer.AddFault(&wire.Fault{Kind: kind, Term: p.term(), Item: &wire.Summary{Namespace: at.namespace(), Ordinal: p.ordinal()}})
 	}
-	unlisted := s.termsOfCards(answer, at)
+	unlisted := s.pairsOfCards(answer, at)
+	var listed []pair
 	for key, stored := range answer.View.Rows(postingsStart(answer, at), rows.AppendKey(nil, answer.Slot, rows.Postings+1)) {
 		if s.stripeOfRow(key) != at {
 			break
 		}
-		p, err := decodePostings(stored)
-		if err != nil {
+		var err error
+		if listed, err = decodePairs(listed, stored); err != nil {
 			continue
 		}
-		for _, term := range p.terms() {
-			listed := p.items(term)
-			// No search looks for a term outside its bucket.
-			if wanted := unlisted[term]; wanted != nil && term%buckets == rows.KeyNumber(key, 2) {
-				listed, unlisted[term] = roaring.AndNot(listed, wanted), roaring.AndNot(wanted, listed)
+		// No search looks for a term outside its bucket.
+		bucket := rows.KeyNumber(key, 2)
+		wanted, missing := unlisted[bucket], unlisted[bucket][:0]
+		for _, p := range listed {
+			for ; len(wanted) > 0 && wanted[0] < p; wanted = wanted[1:] {
+				missing = append(missing, wanted[0])
 			}
-			report(wire.Fault_POSTING_EXTRA, term, listed)
+			if len(wanted) > 0 && wanted[0] == p {
+				wanted = wanted[1:]
+			} else {
+				report(wire.Fault_POSTING_EXTRA, p)
+			}
 		}
+		unlisted[bucket] = append(missing, wanted...)
 	}
-	for _, term := range slices.Sorted(maps.Keys(unlisted)) {
-		report(wire.Fault_POSTING_MISSING, term, unlisted[term])
+	for bucket := range uint32(buckets) {
+		for _, p := range unlisted[bucket] {
+			report(wire.Fault_POSTING_MISSING, p)
+		}
 	}
 	if at < math.MaxUint64 {
 		answer.Next = &wire.Survey_Cursor{Row: postingsStart(answer, at+1)}
@@ -94,9 +98,9 @@ func (s *Stripes) firstStripe(answer *survey.Page, from stripeID) (first stripeI
 	return first, found
 }
 
-// termsOfCards returns the ordinals that a stripe's postings should list under each term.
-func (s *Stripes) termsOfCards(answer *survey.Page, at stripeID) map[uint32]*roaring.Bitmap {
-	items := map[uint32]*roaring.Bitmap{}
+// pairsOfCards returns what a stripe's postings should list in each bucket, sorted.
+func (s *Stripes) pairsOfCards(answer *survey.Page, at stripeID) map[uint32][]pair {
+	pairs := map[uint32][]pair{}
 	var item record.Card
 	var terms []uint32
 	for key, stored := range answer.View.Rows(s.pagesStart(answer, at), rows.AppendKey(nil, answer.Slot, rows.CardPage+1)) {
@@ -110,12 +114,13 @@ func (s *Stripes) termsOfCards(answer *survey.Page, at stripeID) map[uint32]*roa
 			}
 			terms = item.AppendTerms(terms[:0], at.namespace())
 			for _, term := range terms {
-				if items[term] == nil {
-					items[term] = roaring.New()
-				}
-				items[term].Add(s.ordinalAt(key, i))
+				pairs[term%buckets] = append(pairs[term%buckets], pairOf(term, s.ordinalAt(key, i)))
 			}
 		}
 	}
-	return items
+	for bucket, list := range pairs {
+		slices.Sort(list)
+		pairs[bucket] = slices.Compact(list)
+	}
+	return pairs
 }

@@ -1,8 +1,6 @@
 package stripe
 
 import (
-	"slices"
-
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/shard/rows"
 	"github.com/tagshard/tagshard/shard/survey"
@@ -33,31 +31,24 @@ func (s *Stripes) ordinalAt(key []byte, i int) uint32 {
 
 // SurveyPostings fills a page with the listings of postings.
 func SurveyPostings(answer *survey.Page) {
+	var pairs []pair
 	for key, stored := range answer.Rows(rows.Postings) {
-		p, err := decodePostings(stored)
-		if err != nil {
+		var err error
+		if pairs, err = decodePairs(pairs, stored); err != nil {
 			answer.AddUnreadable(key)
 			continue
 		}
-		for _, term := range p.terms() {
-			if !answer.AddListings(key, rows.KeyNumber(key, 0), term, wire.Home{Count: p.count(term), Many: p.items(term)}) {
+		ordinals, start := make([]uint32, len(pairs)), 0
+		for i, pair := range pairs {
+			if ordinals[i] = pair.ordinal(); i+1 < len(pairs) && pairs[i+1].term() == pair.term() {
+				continue
+			}
+			if !answer.AddListings(key, rows.KeyNumber(key, 0), pair.term(), ordinals[start:i+1]) {
 				return
 			}
+			start = i + 1
 		}
 	}
-}
-
-// terms returns the terms that have items, in order.
-func (p *postings) terms() []uint32 {
-	terms := make([]uint32, 0, len(p.dense)+len(p.sparse))
-	for _, pair := range p.sparse {
-		terms = append(terms, pair.term())
-	}
-	for _, d := range p.dense {
-		terms = append(terms, d.term)
-	}
-	slices.Sort(terms)
-	return slices.Compact(terms)
 }
 
 // Find summarizes the card at the namespace and ordinal of wanted.

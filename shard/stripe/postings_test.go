@@ -76,6 +76,17 @@ func TestPagesMatchAnArrayAndKeepTheirOldCards(t *testing.T) {
 	})
 }
 
+func allPairs(p *postings) []pair {
+	pairs := slices.Clone(p.sparse)
+	for _, d := range p.dense {
+		for _, ordinal := range d.items.ToArray() {
+			pairs = append(pairs, pairOf(d.term, ordinal))
+		}
+	}
+	slices.Sort(pairs)
+	return pairs
+}
+
 func FuzzDecodeRows(f *testing.F) {
 	var amendments []byte
 	for ordinal := range uint32(2 * denseItems) {
@@ -89,8 +100,7 @@ func FuzzDecodeRows(f *testing.F) {
 			p.amend(amendments)
 			merged, _ := mergePostings(data, amendments)
 			reloaded, err := decodePostings(merged)
-			differs := func(term uint32) bool { return !p.items(term).Equals(reloaded.items(term)) }
-			if err != nil || !slices.Equal(p.terms(), reloaded.terms()) || slices.ContainsFunc(p.terms(), differs) {
+			if err != nil || !slices.Equal(allPairs(&p), allPairs(&reloaded)) {
 				t.Errorf("postings differ when amended and when merged: %v", err)
 			}
 		}

@@ -6,10 +6,12 @@ package survey
 import (
 	"bytes"
 	"iter"
+	"math"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/tagshard/tagshard/internal/flat"
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/record"
 	"github.com/tagshard/tagshard/internal/wire"
@@ -84,32 +86,24 @@ func (p *Page) AddSummary(key []byte, summary *wire.Summary) {
 	p.bytes += summaryBytes + len(summary.Id)
 }
 
-// AddListings adds what the row with the given key lists under a term, and reports
-// whether it all fitted. A row's terms must come in ascending order.
-func (p *Page) AddListings(key []byte, namespace, term uint32, listed wire.Home) bool {
-	ordinals := listed.Items().Iterator()
+// AddListings adds the ascending ordinals that the row with the given key lists under a term, and reports
+// whether they all fitted. A row's terms must come in ascending order. The page keeps the list.
+func (p *Page) AddListings(key []byte, namespace, term uint32, ordinals []uint32) bool {
 	if bytes.Equal(key, p.From.GetRow()) {
 		if term < p.From.Term {
 			return true
 		} else if term == p.From.Term {
-			ordinals.AdvanceIfNeeded(p.From.Ordinal)
+			ordinals = flat.Between(ordinals, p.From.Ordinal, math.MaxUint32)
 		}
 	}
-	var last *wire.Listing
-	for ordinals.HasNext() {
-		ordinal := ordinals.Next()
+	for len(ordinals) > 0 {
 		if p.full() {
-			p.Next = &wire.Survey_Cursor{Row: bytes.Clone(key), Term: term, Ordinal: ordinal}
+			p.Next = &wire.Survey_Cursor{Row: bytes.Clone(key), Term: term, Ordinal: ordinals[0]}
 			return false
 		}
-		if last == nil || last.Ordinals[0]>>p.stripeBits != ordinal>>p.stripeBits {
-			last = &wire.Listing{Namespace: namespace, Term: term}
-			p.Listings, p.bytes = append(p.Listings, last), p.bytes+listingBytes
-		}
-		last.Ordinals, p.bytes = append(last.Ordinals, ordinal), p.bytes+ordinalBytes
-	}
-	if listed.Count != listed.Items().GetCardinality() {
-		p.AddFault(&wire.Fault{Kind: wire.Fault_MISCOUNTED, Row: bytes.Clone(key), Term: term})
+		count := min(flat.Through(ordinals, ordinals[0]|(1<<p.stripeBits-1)), (pageBytes-p.bytes)/ordinalBytes+1)
+		p.Listings = append(p.Listings, &wire.Listing{Namespace: namespace, Term: term, Ordinals: ordinals[:count:count]})
+		ordinals, p.bytes = ordinals[count:], p.bytes+listingBytes+count*ordinalBytes
 	}
 	return true
 }

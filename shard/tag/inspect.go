@@ -1,6 +1,9 @@
 package tag
 
 import (
+	"bytes"
+	"slices"
+
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/shard/rows"
 	"github.com/tagshard/tagshard/shard/survey"
@@ -13,10 +16,26 @@ func Survey(page *survey.Page) {
 			page.AddUnreadable(key)
 		} else if h.split != nil {
 			page.SplitTerms = append(page.SplitTerms, rows.KeyNumber(key, 0))
-		} else if !page.AddListings(key, 0, rows.KeyNumber(key, 0), h.share()) {
+		} else if !h.survey(page, key) {
 			return
 		}
 	}
+}
+
+// survey reports whether all of a home fitted the page. It takes the home apart.
+func (h *home) survey(page *survey.Page, key []byte) bool {
+	term, count, items := rows.KeyNumber(key, 0), h.count(), h.few
+	if h.many != nil {
+		items = h.many.working.ToArray()
+	}
+	slices.Sort(items)
+	if items = slices.Compact(items); !page.AddListings(key, 0, term, items) {
+		return false
+	}
+	if count != uint64(len(items)) {
+		page.AddFault(&wire.Fault{Kind: wire.Fault_MISCOUNTED, Row: bytes.Clone(key), Term: term})
+	}
+	return true
 }
 
 // Probe returns those of a listing's ordinals that the term's home does not list.
