@@ -135,7 +135,11 @@ func (n *Node) awaitRouters(ctx context.Context, r *replica, version uint64) (*w
 
 func (n *Node) readJobs(ctx context.Context, read *wire.ReadJobs) *wire.Reply {
 	if !read.AwaitRunning {
-		return &wire.Reply{Jobs: n.catalog.Jobs(read.Id)}
+		jobs := n.catalog.Jobs(read.Id)
+		if read.WithErased {
+			n.catalog.RecallErased(jobs)
+		}
+		return &wire.Reply{Jobs: jobs}
 	}
 	reply := &wire.Reply{}
 	n.holdUntil(ctx, jobsHold, func() bool {

@@ -17,7 +17,7 @@ import (
 func (r *Router) Backup(ctx context.Context, output io.Writer) (*api.BackupSummary, error) {
 	contents, err := backup.Take(ctx, r.cluster, output)
 	if _, refused := errors.AsType[*cluster.Error](err); refused {
-		return nil, problem.New(problem.Unavailable, "the backup did not finish: %v", err)
+		return nil, problem.New(problem.Unavailable, "the backup did not finish: %v. Take it again", err)
 	}
 	return summarizeBackup(contents, err)
 }

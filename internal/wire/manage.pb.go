@@ -948,7 +948,9 @@ type ReadJobs struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Returns the running jobs that routers do instead, oldest first, and waits a while for one.
-	AwaitRunning  bool `protobuf:"varint,2,opt,name=await_running,json=awaitRunning,proto3" json:"await_running,omitempty"`
+	AwaitRunning bool `protobuf:"varint,2,opt,name=await_running,json=awaitRunning,proto3" json:"await_running,omitempty"`
+	// Gives a finished erasure its user again, if this replica saw it end.
+	WithErased    bool `protobuf:"varint,3,opt,name=with_erased,json=withErased,proto3" json:"with_erased,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -993,6 +995,13 @@ func (x *ReadJobs) GetId() uint32 {
 func (x *ReadJobs) GetAwaitRunning() bool {
 	if x != nil {
 		return x.AwaitRunning
+	}
+	return false
+}
+
+func (x *ReadJobs) GetWithErased() bool {
+	if x != nil {
+		return x.WithErased
 	}
 	return false
 }
@@ -1096,10 +1105,12 @@ const file_internal_wire_manage_proto_rawDesc = "" +
 	"\x05error\x18\x05 \x01(\tR\x05error\"\x1e\n" +
 	"\n" +
 	"CleanTerms\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\rR\x03job\"?\n" +
+	"\x03job\x18\x01 \x01(\rR\x03job\"`\n" +
 	"\bReadJobs\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12#\n" +
-	"\rawait_running\x18\x02 \x01(\bR\fawaitRunningB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
+	"\rawait_running\x18\x02 \x01(\bR\fawaitRunning\x12\x1f\n" +
+	"\vwith_erased\x18\x03 \x01(\bR\n" +
+	"withErasedB,Z*github.com/tagshard/tagshard/internal/wireb\x06proto3"
 
 var (
 	file_internal_wire_manage_proto_rawDescOnce sync.Once

@@ -9,9 +9,7 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"maps"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	format "github.com/tagshard/tagshard/internal/backup"
@@ -31,22 +29,22 @@ func Take(ctx context.Context, c *cluster.Cluster, output io.Writer) (*format.Co
 	} else if err != nil {
 		return nil, err
 	}
-	jobs, err := t.jobs(ctx)
-	if err != nil {
+	jobs := &overlapping{calls: t.calls, held: map[uint32]*wire.Job{}}
+	if err := jobs.look(ctx); err != nil {
 		return nil, err
 	}
 	if err := t.out.Write(&wire.BackupPart{Part: &wire.BackupPart_Header{Header: header}}); err != nil {
 		return nil, err
 	}
 	err = t.eachPage(ctx, func(page *wire.BackupSlot) error {
-		return t.out.Write(&wire.BackupPart{Part: &wire.BackupPart_Slot{Slot: page}})
+		return cmp.Or(t.out.Write(&wire.BackupPart{Part: &wire.BackupPart_Slot{Slot: page}}), jobs.keepUp(ctx))
 	})
 	if err != nil {
 		return nil, err
 	}
 	end, err := t.copyCatalog(ctx)
 	if err == nil {
-		end, err = t.withOverlapping(ctx, end, jobs)
+		end, err = jobs.addTo(ctx, end)
 	}
 	if err != nil {
 		return nil, err
@@ -75,41 +73,4 @@ func (t *taker) copyCatalog(ctx context.Context) (*wire.BackupEnd, error) {
 		reply, err = t.nextHeld(ctx, place.Catalog, page)
 	}
 	return end, err
-}
-
-// jobs returns those that the catalog remembers, oldest first.
-func (t *taker) jobs(ctx context.Context) ([]*wire.Job, error) {
-	reply, err := t.call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_ReadJobs{ReadJobs: &wire.ReadJobs{}}})
-	return reply.GetJobs(), err
-}
-
-// withOverlapping adds the erasures and deletions of namespaces that ended during the backup, since
-// slots that were read before their turn still need them. An erasure forgets its user as it ends,
-// so only one that was seen at the start can be run again.
-func (t *taker) withOverlapping(ctx context.Context, end *wire.BackupEnd, atStart []*wire.Job) (*wire.BackupEnd, error) {
-	atEnd, err := t.jobs(ctx)
-	if err != nil {
-		return nil, err
-	}
-	held, lastAtStart := map[uint32]*wire.Job{}, uint32(0)
-	for _, job := range atStart {
-		if lastAtStart = job.Id; format.Holds(job) && (job.Kind == wire.Job_ERASE_USER || job.Kind == wire.Job_DELETE_NAMESPACE) {
-			held[job.Id] = job
-		}
-	}
-	for _, job := range atEnd {
-		if job.State == wire.Job_CANCELLED {
-			delete(held, job.Id)
-		} else if job.Kind == wire.Job_DELETE_NAMESPACE && lastAtStart < job.Id && job.Id <= end.LastJob {
-			held[job.Id] = &wire.Job{Id: job.Id, Kind: job.Kind, Namespace: job.Namespace, NamespaceName: job.NamespaceName, CreatedAtUnixMs: job.CreatedAtUnixMs}
-		}
-	}
-	for _, job := range end.Jobs {
-		held[job.Id] = job
-	}
-	jobs := slices.Collect(maps.Values(held))
-	slices.SortFunc(jobs, func(a, b *wire.Job) int { return cmp.Compare(a.Id, b.Id) })
-	return &wire.BackupEnd{
-		IdSeed: end.IdSeed, LastTerm: end.LastTerm, DictionaryVersion: end.DictionaryVersion, LastJob: end.LastJob, Keys: end.Keys, Jobs: jobs,
-	}, nil
 }

@@ -2,6 +2,7 @@ package backup
 
 import (
 	"context"
+	"fmt"
 
 	format "github.com/tagshard/tagshard/internal/backup"
 	"github.com/tagshard/tagshard/internal/cluster"
@@ -59,7 +60,7 @@ func readBackup(group uint32, read *wire.ReadBackup) *wire.Request {
 func (c calls) nextHeld(ctx context.Context, group uint32, last *wire.BackupPage) (reply *wire.Reply, err error) {
 	err = step(ctx, func(ctx context.Context) (err error) {
 		if reply, err = c.Ask(ctx, last.Node, readBackup(group, &wire.ReadBackup{View: last.View, From: last.Next})); err != nil {
-			return &cluster.Error{Group: group, Last: wire.RefusalOf(err)}
+			return fmt.Errorf("node %s held a view for it, and no longer does: %w", cluster.NameOf(last.Node), &cluster.Error{Group: group, Last: wire.RefusalOf(err)})
 		}
 		return nil
 	})

@@ -41,13 +41,16 @@ type Catalog struct {
 	// Revised is notified after an entry that may have changed a term or started a job.
 	Revised  event.Signal
 	logBytes atomic.Int64
+	erased   erasedUsers
 }
 
 // reader is the stored state, or that with the writes of the entry being applied.
 type reader interface{ Get(key []byte) []byte }
 
 // Open loads the catalog as of its last checkpoint.
-func Open(db *rows.DB) *Catalog { return &Catalog{Space: db.Space(place.Catalog)} }
+func Open(db *rows.DB) *Catalog {
+	return &Catalog{Space: db.Space(place.Catalog), erased: erasedUsers{}}
+}
 
 func (c *Catalog) key(row byte, numbers ...uint32) []byte {
 	key := append(c.Key(), row)

@@ -39,6 +39,7 @@ func (c *Catalog) startJob(batch rows.Batch, job *wire.Job) *wire.Job {
 	batch.Set(c.key(jobRow, job.Id), encode(job))
 	if job.Id > keptJobs {
 		batch.Delete(c.key(jobRow, job.Id-keptJobs))
+		delete(c.erased, job.Id-keptJobs)
 	}
 	job.User = ""
 	return job
@@ -55,6 +56,7 @@ func (c *Catalog) updateJob(batch rows.Batch, update *wire.UpdateJob) (*wire.Rep
 	job.State, job.Error = update.State, update.Error
 	job.Cursor, job.Progress = max(job.Cursor, update.Cursor), max(job.Progress, update.Progress)
 	if !running(job) {
+		c.erased.note(job)
 		job.User = ""
 		if job.Kind == wire.Job_SWEEP {
 			c.endSweep(batch, job)
