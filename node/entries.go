@@ -14,5 +14,6 @@ func (r *replica) transact(ctx context.Context, t *wire.Transact) (*wire.Reply, 
 	}
 	return r.propose(ctx, &wire.Command{Op: &wire.Command_Transact{Transact: &wire.Transact{
 		Slot: t.Slot, Once: t.Once, Expect: t.Expect, Set: t.Set, Add: t.Add, Answer: t.Answer, NowUnixMs: time.Now().UnixMilli(),
+		DictionaryVersion: t.DictionaryVersion,
 	}}})
 }

@@ -11,7 +11,7 @@ import (
 
 // JobExtension does the share of a job that belongs to a feature outside the tag index. It runs
 // before the router's own share, and must be safe to repeat. It calls carryOn between steps,
-// which fails once the job has ended.
+// which fails once the job has ended. By then no caller pinned to a deleted namespace can write.
 type JobExtension func(ctx context.Context, r *Router, job *wire.Job, carryOn func() error) error
 
 func (run *jobRun) extend(ctx context.Context) error {
@@ -23,14 +23,22 @@ func (run *jobRun) extend(ctx context.Context) error {
 	return nil
 }
 
-// BeginWrite is the start of a write that is not an item's. It checks the caller, creates its
-// namespace if need be, and returns the claim of its idempotency key, or nil if it gave none.
-func (r *Router) BeginWrite(ctx context.Context, caller Caller, request interface{ MarshalVT() ([]byte, error) }) (*wire.Claim, error) {
+// Pin ties a caller to its namespace as that is now. NamespaceID is zero if there is none.
+// A name that is used again after a deletion has a higher id.
+func (r *Router) Pin(ctx context.Context, caller Caller) (_ Caller, err error) {
+	caller.NamespaceID, err = r.namespace(ctx, caller)
+	return caller, explain(err)
+}
+
+// BeginWrite is the start of a write that is not an item's. It checks the caller, creates its namespace
+// if need be, and returns it pinned, with the claim of its idempotency key, or nil if it gave none.
+func (r *Router) BeginWrite(ctx context.Context, caller Caller, request interface{ MarshalVT() ([]byte, error) }) (Caller, *wire.Claim, error) {
 	if err := checkWriter(caller); err != nil {
-		return nil, err
+		return caller, nil, err
 	}
 	w, err := r.newWriter(ctx, caller, request)
-	return w.claim, err
+	caller.NamespaceID = w.namespace
+	return caller, w.claim, err
 }
 
 // StartDailyJob starts a job of the whole cluster, unless some router has done so for the cutoff's day.

@@ -34,6 +34,8 @@ type Caller struct {
 	Request *api.RequestID
 	// Session, if set, makes reads of the index include the session's earlier writes.
 	Session *Session
+	// NamespaceID, which Pin sets, makes a write fail once that namespace is deleted, instead of creating it anew.
+	NamespaceID uint32
 }
 
 // Router serves the public operations. It is safe for concurrent use.
@@ -98,8 +100,11 @@ func (r *Router) checkNamespace(ctx context.Context, caller Caller, id uint32) e
 	return err
 }
 
-// createNamespace returns the id of the caller's namespace, which it creates if need be.
+// createNamespace returns the id of the caller's namespace, which it creates if need be, unless the caller is pinned.
 func (r *Router) createNamespace(ctx context.Context, caller Caller) (uint32, error) {
+	if caller.NamespaceID != 0 {
+		return caller.NamespaceID, r.checkNamespace(ctx, caller, caller.NamespaceID)
+	}
 	if id, err := r.namespace(ctx, caller); id != 0 || err != nil {
 		return id, err
 	}

@@ -64,6 +64,11 @@ func (r *Router) runJob(ctx context.Context, job *wire.Job) error {
 }
 
 func (run *jobRun) work(ctx context.Context) error {
+	if run.job.Kind == wire.Job_SWEEP || run.job.Kind == wire.Job_DELETE_NAMESPACE {
+		if err := run.fence(ctx); err != nil {
+			return err
+		}
+	}
 	if err := run.extend(ctx); err != nil {
 		return err
 	}

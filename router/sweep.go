@@ -28,9 +28,6 @@ const restAfterChange = 250 * time.Millisecond
 // sweep rewrites every item that holds a merged or deleted tag. Once the slots are
 // fenced no write can add the tag, so the flushed index lists all that have it.
 func (run *jobRun) sweep(ctx context.Context) error {
-	if err := run.fence(ctx); err != nil {
-		return err
-	}
 	s, total, err := run.scanTerm(ctx, run.job.Term)
 	if err != nil {
 		return err
@@ -74,9 +71,6 @@ func (run *jobRun) eraseUser(ctx context.Context) error {
 
 // deleteNamespace purges the items, slot by slot, and the relay carries that to the index. Its cursor is the next slot.
 func (run *jobRun) deleteNamespace(ctx context.Context) error {
-	if err := run.fence(ctx); err != nil {
-		return err
-	}
 	for slot := run.job.Cursor; slot < place.Slots; {
 		var changes []*change
 		list := &wire.ListItems{Slot: uint32(slot), Namespace: run.job.Namespace, Limit: 4 * jobItems}

@@ -13,6 +13,9 @@ func (g *Group) transact(t *wire.Transact) (*wire.Reply, error) {
 	if err := g.slots.Check(place.SetOf([]byte{byte(t.Slot)})); err != nil {
 		return nil, err
 	}
+	if t.DictionaryVersion != nil && g.slots.Fenced(place.Slot(t.Slot), *t.DictionaryVersion) {
+		return &wire.Reply{Entries: &wire.Entries{}}, nil
+	}
 	result, err := g.entries.Transact(t)
 	return &wire.Reply{Entries: result}, err
 }
@@ -40,11 +43,12 @@ func (g *Group) ListEntries(list *wire.ListEntries) (*wire.Reply, error) {
 		if err := g.read(place.SetOf([]byte{slot}), func() { view = g.View(start, end) }); err != nil {
 			return nil, err
 		}
-		listed = wire.FirstEntries(append(listed, entry.List(view, start, end, limit)...), limit)
+		listed = append(listed, entry.List(view, start, end, limit)...)
 		view.Close()
-		if limit > 0 && len(listed) == limit { // no later key can make the cut
-			before = listed[limit-1].Key
+		if limit > 0 && len(listed) >= 2*limit { // sorting after each slot would take most of the time
+			listed = wire.FirstEntries(listed, limit)
+			before = listed[limit-1].Key // no later key can make the cut
 		}
 	}
-	return &wire.Reply{Entries: &wire.Entries{Listed: listed}}, nil
+	return &wire.Reply{Entries: &wire.Entries{Listed: wire.FirstEntries(listed, limit)}}, nil
 }

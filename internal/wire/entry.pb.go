@@ -150,9 +150,11 @@ type Transact struct {
 	// Kept in the receipt, so that a retry learns what the first try decided.
 	Answer []byte `protobuf:"bytes,6,opt,name=answer,proto3" json:"answer,omitempty"`
 	// Set by the leader.
-	NowUnixMs     int64 `protobuf:"varint,7,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	NowUnixMs int64 `protobuf:"varint,7,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
+	// If set, a slot that is fenced against this version treats it as a failed expectation.
+	DictionaryVersion *uint64 `protobuf:"varint,8,opt,name=dictionary_version,json=dictionaryVersion,proto3,oneof" json:"dictionary_version,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Transact) Reset() {
@@ -234,13 +236,22 @@ func (x *Transact) GetNowUnixMs() int64 {
 	return 0
 }
 
+func (x *Transact) GetDictionaryVersion() uint64 {
+	if x != nil && x.DictionaryVersion != nil {
+		return *x.DictionaryVersion
+	}
+	return 0
+}
+
 // ReadEntries returns the value of each key in each slot, slot by slot, as of one moment.
 type ReadEntries struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Slots []byte                 `protobuf:"bytes,1,opt,name=slots,proto3" json:"slots,omitempty"`
 	Keys  [][]byte               `protobuf:"bytes,2,rep,name=keys,proto3" json:"keys,omitempty"`
 	// Also looks for this receipt, in the first slot.
-	Once          *Once `protobuf:"bytes,3,opt,name=once,proto3" json:"once,omitempty"`
+	Once *Once `protobuf:"bytes,3,opt,name=once,proto3" json:"once,omitempty"`
+	// Reads each key only in the slot at its own position.
+	Paired        bool `protobuf:"varint,4,opt,name=paired,proto3" json:"paired,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -294,6 +305,13 @@ func (x *ReadEntries) GetOnce() *Once {
 		return x.Once
 	}
 	return nil
+}
+
+func (x *ReadEntries) GetPaired() bool {
+	if x != nil {
+		return x.Paired
+	}
+	return false
 }
 
 // ListEntries returns the first entries of some slots, by key, from start up to end.
@@ -497,7 +515,7 @@ const file_internal_wire_entry_proto_rawDesc = "" +
 	"\x04Once\x120\n" +
 	"\arequest\x18\x01 \x01(\v2\x16.tagshard.v1.RequestIDR\arequest\x12*\n" +
 	"\x05claim\x18\x02 \x01(\v2\x14.tagshard.wire.ClaimR\x05claim\x12\x12\n" +
-	"\x04step\x18\x03 \x01(\rR\x04step\"\xbf\x02\n" +
+	"\x04step\x18\x03 \x01(\rR\x04step\"\x8a\x03\n" +
 	"\bTransact\x12\x12\n" +
 	"\x04slot\x18\x01 \x01(\rR\x04slot\x12'\n" +
 	"\x04once\x18\x02 \x01(\v2\x13.tagshard.wire.OnceR\x04once\x12,\n" +
@@ -505,14 +523,17 @@ const file_internal_wire_entry_proto_rawDesc = "" +
 	"\x03set\x18\x04 \x03(\v2\x14.tagshard.wire.EntryR\x03set\x122\n" +
 	"\x03add\x18\x05 \x03(\v2 .tagshard.wire.Transact.AdditionR\x03add\x12\x16\n" +
 	"\x06answer\x18\x06 \x01(\fR\x06answer\x12\x1e\n" +
-	"\vnow_unix_ms\x18\a \x01(\x03R\tnowUnixMs\x1a4\n" +
+	"\vnow_unix_ms\x18\a \x01(\x03R\tnowUnixMs\x122\n" +
+	"\x12dictionary_version\x18\b \x01(\x04H\x00R\x11dictionaryVersion\x88\x01\x01\x1a4\n" +
 	"\bAddition\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x16\n" +
-	"\x06amount\x18\x02 \x01(\x04R\x06amount\"`\n" +
+	"\x06amount\x18\x02 \x01(\x04R\x06amountB\x15\n" +
+	"\x13_dictionary_version\"x\n" +
 	"\vReadEntries\x12\x14\n" +
 	"\x05slots\x18\x01 \x01(\fR\x05slots\x12\x12\n" +
 	"\x04keys\x18\x02 \x03(\fR\x04keys\x12'\n" +
-	"\x04once\x18\x03 \x01(\v2\x13.tagshard.wire.OnceR\x04once\"a\n" +
+	"\x04once\x18\x03 \x01(\v2\x13.tagshard.wire.OnceR\x04once\x12\x16\n" +
+	"\x06paired\x18\x04 \x01(\bR\x06paired\"a\n" +
 	"\vListEntries\x12\x14\n" +
 	"\x05slots\x18\x01 \x01(\fR\x05slots\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\fR\x05start\x12\x10\n" +
@@ -570,6 +591,7 @@ func file_internal_wire_entry_proto_init() {
 		return
 	}
 	file_internal_wire_shard_proto_init()
+	file_internal_wire_entry_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"net/mail"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
@@ -74,10 +73,12 @@ func (s *Service) CreateAccount(ctx context.Context, caller router.Caller, creat
 		return nil, problem.New(problem.InvalidRequest, "the auth_token works as a key: %v", unfit)
 	}
 	hash := sha256.Sum256([]byte(create.AuthToken))
-	account := &AccountRow{Email: create.Email, TokenHash: hash[:], MadeAtUnixMs: time.Now().UnixMilli()}
+	account := &AccountRow{Email: create.Email, TokenHash: hash[:]}
 	user := &UserRow{Namespace: namespaceOf(caller)}
 	err := s.write(ctx, caller, create, func(ctx context.Context, step steps) error {
 		email := strings.ToLower(create.Email)
+		account.NamespaceId = step(0).caller.NamespaceID
+		user.NamespaceId = account.NamespaceId
 		id, err := s.update(ctx, slotOf(email), step(0), [][]byte{key(emailKind, user.Namespace, email)}, func(t *transaction) error {
 			return s.register(ctx, t, user.Namespace, account, unfit == nil)
 		})
@@ -131,8 +132,8 @@ func (s store) register(ctx context.Context, t *transaction, namespace string, a
 func tokenKey(hash []byte) []byte { return key(tokenKind, string(hash)) }
 
 // bindToken makes a token lead to its new account. If another took it meanwhile, the account is undone.
-func (s store) bindToken(ctx context.Context, once *wire.Once, user *UserRow, hash []byte) error {
-	_, err := s.update(ctx, place.Key(hash), once, [][]byte{tokenKey(hash)}, func(t *transaction) error {
+func (s store) bindToken(ctx context.Context, at step, user *UserRow, hash []byte) error {
+	_, err := s.update(ctx, place.Key(hash), at, [][]byte{tokenKey(hash)}, func(t *transaction) error {
 		var owner UserRow
 		if err := t.get(tokenKey(hash), &owner); err != nil {
 			return err
@@ -151,11 +152,17 @@ func (s store) bindToken(ctx context.Context, once *wire.Once, user *UserRow, ha
 	return partlyDone(err)
 }
 
-// FindToken returns the account whose token has a hash. The user is empty if there is none.
+// FindToken returns the account whose token has a hash. The user is empty if there is none, or its namespace was deleted.
 func (s *Service) FindToken(ctx context.Context, hash []byte) (namespace, user string, err error) {
 	var owner UserRow
-	err = s.get(ctx, place.Key(hash), tokenKey(hash), &owner)
-	return owner.Namespace, owner.User, err
+	if err = s.get(ctx, place.Key(hash), tokenKey(hash), &owner); err != nil || owner.User == "" {
+		return "", "", err
+	}
+	caller, err := s.router.Pin(ctx, router.Caller{Namespace: owner.Namespace})
+	if err != nil || outlived(&owner, caller.NamespaceID) {
+		return "", "", err
+	}
+	return owner.Namespace, owner.User, nil
 }
 
 // GetAccount describes a user who has an account, has made links without one, or is blocked.
@@ -183,14 +190,18 @@ func (s *Service) BlockAccount(ctx context.Context, caller router.Caller, block 
 		return nil, err
 	}
 	account.Blocked = block.Blocked
+	user := &UserRow{Namespace: namespaceOf(caller), User: block.UserId}
+	if caller, err = s.existing(ctx, caller, noAccount(user)); err != nil {
+		return nil, err
+	}
 	return account, s.write(ctx, caller, block, func(ctx context.Context, step steps) error {
-		return s.setBlocked(ctx, step(0), &UserRow{Namespace: namespaceOf(caller), User: block.UserId}, block.Blocked)
+		return s.setBlocked(ctx, step(0), user, block.Blocked)
 	})
 }
 
-func (s store) setBlocked(ctx context.Context, once *wire.Once, user *UserRow, blocked bool) error {
-	_, err := s.update(ctx, user.slot(), once, [][]byte{user.key(accountKind)}, func(t *transaction) error {
-		account := AccountRow{MadeAtUnixMs: time.Now().UnixMilli()}
+func (s store) setBlocked(ctx context.Context, at step, user *UserRow, blocked bool) error {
+	_, err := s.update(ctx, user.slot(), at, [][]byte{user.key(accountKind)}, func(t *transaction) error {
+		account := AccountRow{NamespaceId: at.caller.NamespaceID}
 		err := t.get(user.key(accountKind), &account)
 		account.Blocked = blocked
 		t.set(user.key(accountKind), encode(&account))

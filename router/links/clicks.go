@@ -133,7 +133,7 @@ func (c *clicks) commit(slot place.Slot, codes []string, batch map[string]*tally
 	for i, code := range codes {
 		keys[i] = key(linkKind, code)
 	}
-	return c.run(c.ctx, nil, func(ctx context.Context, step steps) error {
+	return c.run(c.ctx, func(ctx context.Context, step steps) error {
 		_, err := c.update(ctx, slot, step(0), keys, func(t *transaction) error {
 			for _, code := range codes {
 				// A link that has been deleted has no claims, and so stays deleted.

@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/excerpt"
 	"github.com/tagshard/tagshard/internal/problem"
-	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
 	"github.com/tagshard/tagshard/router/links/target"
@@ -39,20 +37,22 @@ func (s *Service) Create(ctx context.Context, grant auth.Grant, caller router.Ca
 		return nil, err
 	}
 	caller.User, caller.KeyOwner = user.User, grant.User
+	if !create.AnyUser || grant.User != "" {
+		if caller, err = s.existing(ctx, caller, noAccount(user)); err != nil {
+			return nil, err
+		}
+	}
 	var made ClaimReceipt
 	err = s.write(ctx, caller, create, func(ctx context.Context, step steps) error {
 		admit := func() error { return s.admit(ctx, step(stepBlock), user, create, destination) }
 		err := errCollision
 		for collisions := 0; errors.Is(err, errCollision); collisions++ {
-			err = s.claim(ctx, step(stepClaim), caller, create, codeFor(create.Url, user.User, collisions), admit, &made)
+			err = s.claim(ctx, step(stepClaim), create, codeFor(create.Url, user.User, collisions), admit, &made)
 		}
 		if err != nil || made.Renewed {
 			return err
 		}
-		_, err = s.entries.Transact(ctx, &wire.Transact{
-			Slot: uint32(user.slot()), Once: step(stepCount), Add: []*wire.Transact_Addition{{Key: user.key(linksMadeKind), Amount: 1}},
-		})
-		return partlyDone(err)
+		return partlyDone(s.increment(ctx, user.slot(), step(stepCount), user.key(linksMadeKind)))
 	})
 	if err != nil {
 		return nil, err
@@ -70,9 +70,13 @@ func actor(grant auth.Grant, caller router.Caller, named string) (*UserRow, erro
 }
 
 // admit refuses a user who is unknown or blocked, and blocks one whose URL is listed.
-func (s *Service) admit(ctx context.Context, block *wire.Once, user *UserRow, create *api.CreateLink, destination target.Place) error {
+func (s *Service) admit(ctx context.Context, block step, user *UserRow, create *api.CreateLink, destination target.Place) error {
 	var account AccountRow
-	switch err := s.get(ctx, user.slot(), user.key(accountKind), &account); {
+	err := s.get(ctx, user.slot(), user.key(accountKind), &account)
+	if outlived(&account, block.caller.NamespaceID) {
+		account.Reset()
+	}
+	switch {
 	case err != nil:
 		return err
 	case account.Email == "" && !create.AnyUser:
@@ -89,9 +93,10 @@ func (s *Service) admit(ctx context.Context, block *wire.Once, user *UserRow, cr
 // claim commits a claim on one code. All that may refuse it, the item's write included, comes
 // before the commit and inside the transaction: a replay then skips it, and a conflict with a
 // withdrawal, which may have deleted the item, repeats it.
-func (s *Service) claim(ctx context.Context, once *wire.Once, caller router.Caller, create *api.CreateLink, code string, admit func() error, made *ClaimReceipt) error {
+func (s *Service) claim(ctx context.Context, at step, create *api.CreateLink, code string, admit func() error, made *ClaimReceipt) error {
+	caller := at.caller
 	user, wroteItem := &UserRow{Namespace: namespaceOf(caller), User: caller.User}, false
-	answer, err := s.update(ctx, slotOf(code), once, [][]byte{key(linkKind, code), user.claimKey(code)}, func(t *transaction) error {
+	answer, err := s.update(ctx, slotOf(code), at, [][]byte{key(linkKind, code), user.claimKey(code)}, func(t *transaction) error {
 		var link LinkRow
 		if err := t.get(key(linkKind, code), &link); err != nil {
 			return err
@@ -111,7 +116,7 @@ func (s *Service) claim(ctx context.Context, once *wire.Once, caller router.Call
 			ExpiresAtUnixMs: max(link.ExpiresAtUnixMs, s.options.Now().UTC().AddDate(1, 0, 0).UnixMilli()),
 		}
 		t.answer(encode(receipt))
-		t.set(user.claimKey(code), encode(&ClaimRow{MadeAtUnixMs: time.Now().UnixMilli()}))
+		t.set(user.claimKey(code), encode(&ClaimRow{NamespaceId: caller.NamespaceID}))
 		t.set(user.claimantKey(code), present)
 		return t.changeLink(code, func(link *LinkRow) {
 			if link.Url, link.ExpiresAtUnixMs = create.Url, receipt.ExpiresAtUnixMs; !receipt.Renewed {
@@ -131,7 +136,7 @@ func (s *Service) claim(ctx context.Context, once *wire.Once, caller router.Call
 
 // itemCaller leaves out the request's id and key, which belong to the link's own steps.
 func itemCaller(caller router.Caller) router.Caller {
-	return router.Caller{Namespace: caller.Namespace, User: caller.User, Session: caller.Session}
+	return router.Caller{Namespace: caller.Namespace, NamespaceID: caller.NamespaceID, User: caller.User, Session: caller.Session}
 }
 
 func (s store) putItem(ctx context.Context, caller router.Caller, code, url string, tagNames []string) error {

@@ -11,8 +11,8 @@ var CodeFor = codeFor
 
 // Plant makes a link under a code that its URL does not hash to, as a collision would find it.
 func (s *Service) Plant(ctx context.Context, code, url, user string) error {
-	return s.run(ctx, nil, func(ctx context.Context, step steps) error {
-		return s.claim(ctx, step(stepClaim), router.Caller{User: user}, &api.CreateLink{Url: url}, code, func() error { return nil }, &ClaimReceipt{})
+	return s.write(ctx, router.Caller{User: user}, &api.CreateLink{}, func(ctx context.Context, step steps) error {
+		return s.claim(ctx, step(stepClaim), &api.CreateLink{Url: url}, code, func() error { return nil }, &ClaimReceipt{})
 	})
 }
 

@@ -15,8 +15,8 @@ import (
 
 const (
 	entriesPerList = 256
-	// everything is a time before which all rows were made.
-	everything = math.MaxInt64
+	// everything is no lower than the id of any namespace.
+	everything = math.MaxUint32
 )
 
 // startExpiry starts the day's job, if some link has been expired for a year.
@@ -47,8 +47,8 @@ func RunJob(ctx context.Context, r *router.Router, job *wire.Job, carryOn func()
 		}
 		return j.withdrawClaims(ctx, user.key(claimKind), everything)
 	case wire.Job_DELETE_NAMESPACE:
-		// The name may be in use again by now, so only what is older than the job goes.
-		return j.emptyNamespace(ctx, job.NamespaceName, job.CreatedAtUnixMs)
+		// The name may be in use again by now, by a namespace with a higher id.
+		return j.emptyNamespace(ctx, job.NamespaceName, job.Namespace)
 	default:
 		return nil
 	}
@@ -91,40 +91,44 @@ func (j jobRun) expire(ctx context.Context, cutoffUnixMs int64) error {
 	})
 }
 
-func (j jobRun) emptyNamespace(ctx context.Context, namespace string, untilUnixMs int64) error {
+func (j jobRun) emptyNamespace(ctx context.Context, namespace string, upToID uint32) error {
 	for _, prefix := range [][]byte{key(accountKind, namespace), key(linksMadeKind, namespace)} {
 		err := j.each(ctx, allSlots, prefix, after(prefix), func(entry *wire.Entry) error {
-			return j.removeAccount(ctx, &UserRow{Namespace: namespace, User: keyParts(entry.Key)[1]}, untilUnixMs)
+			return j.removeAccount(ctx, &UserRow{Namespace: namespace, User: keyParts(entry.Key)[1]}, upToID)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return j.withdrawClaims(ctx, key(claimKind, namespace), untilUnixMs)
+	return j.withdrawClaims(ctx, key(claimKind, namespace), upToID)
 }
 
-func (j jobRun) withdrawClaims(ctx context.Context, prefix []byte, untilUnixMs int64) error {
+func (j jobRun) withdrawClaims(ctx context.Context, prefix []byte, upToID uint32) error {
 	return j.each(ctx, allSlots, prefix, after(prefix), func(entry *wire.Entry) error {
 		parts := keyParts(entry.Key)
-		return j.withdrawIf(ctx, parts[0], parts[1], parts[2], func(_ *LinkRow, claim *ClaimRow) bool { return claim.MadeAtUnixMs <= untilUnixMs })
+		return j.withdrawIf(ctx, parts[0], parts[1], parts[2], func(_ *LinkRow, claim *ClaimRow) bool { return claim.NamespaceId <= upToID })
 	})
 }
 
 func (j jobRun) withdrawIf(ctx context.Context, namespace, user, code string, wanted func(*LinkRow, *ClaimRow) bool) error {
-	return j.run(ctx, nil, func(ctx context.Context, step steps) error {
-		return j.withdraw(ctx, step(0), router.Caller{Namespace: namespace, User: user}, code, func(link *LinkRow, claim *ClaimRow) (bool, error) {
+	return j.run(ctx, func(ctx context.Context, step steps) error {
+		caller, err := j.router.Pin(ctx, router.Caller{Namespace: namespace, User: user})
+		if err != nil {
+			return err
+		}
+		return j.withdraw(ctx, step(0), caller, code, func(link *LinkRow, claim *ClaimRow) (bool, error) {
 			return claim != nil && wanted(link, claim), nil
 		})
 	})
 }
 
-// removeAccount deletes a user's account and count, unless the account was made after a time.
+// removeAccount deletes a user's account and count, unless the account is of a later namespace.
 // The token goes first, since only the account leads to it.
-func (s store) removeAccount(ctx context.Context, user *UserRow, untilUnixMs int64) error {
-	return s.run(ctx, nil, func(ctx context.Context, step steps) error {
+func (s store) removeAccount(ctx context.Context, user *UserRow, upToID uint32) error {
+	return s.run(ctx, func(ctx context.Context, step steps) error {
 		_, err := s.update(ctx, user.slot(), step(0), [][]byte{user.key(accountKind), user.key(linksMadeKind)}, func(t *transaction) error {
 			var account AccountRow
-			if err := t.get(user.key(accountKind), &account); err != nil || account.MadeAtUnixMs > untilUnixMs {
+			if err := t.get(user.key(accountKind), &account); err != nil || account.NamespaceId > upToID {
 				return err
 			}
 			for _, key := range [][]byte{user.key(accountKind), user.key(linksMadeKind)} {
@@ -142,8 +146,8 @@ func (s store) removeAccount(ctx context.Context, user *UserRow, untilUnixMs int
 	})
 }
 
-func (s store) unbindToken(ctx context.Context, once *wire.Once, user *UserRow, hash []byte) error {
-	_, err := s.update(ctx, place.Key(hash), once, [][]byte{tokenKey(hash)}, func(t *transaction) error {
+func (s store) unbindToken(ctx context.Context, at step, user *UserRow, hash []byte) error {
+	_, err := s.update(ctx, place.Key(hash), at, [][]byte{tokenKey(hash)}, func(t *transaction) error {
 		var owner UserRow
 		err := t.get(tokenKey(hash), &owner)
 		if owner.is(user) {

@@ -88,7 +88,8 @@ func TestDeletingANamespaceTakesItsLinks(t *testing.T) {
 	equal(t, fmt.Sprint(must(s.Namespaces(ctx))(t)), "[{acme2 1}]")
 
 	// A job that runs late spares what was made under the same name since.
-	late := &wire.Job{Kind: wire.Job_DELETE_NAMESPACE, NamespaceName: "acme2", CreatedAtUnixMs: time.Now().Add(-time.Hour).UnixMilli()}
+	// Its clock, an hour ahead, has no say.
+	late := &wire.Job{Kind: wire.Job_DELETE_NAMESPACE, NamespaceName: "acme2", Namespace: 1, CreatedAtUnixMs: time.Now().Add(time.Hour).UnixMilli()}
 	check(t, links.RunJob(ctx, s.router, late, ctx.Err))
 	equal(t, len(s.in("acme2").popular(0)), 1)
 

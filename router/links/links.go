@@ -3,7 +3,8 @@
 //
 // A link, its claims and its index entries share the slot of its code, and change in one
 // transaction. Codes are cluster-wide; accounts, claims and items belong to a namespace.
-// Rows name a namespace by its text, which a restore keeps. Errors are *problem.Error.
+// Keys name a namespace by its text, and rows add its id, so a deletion spares what is made under
+// the name afterwards. A request stays in the namespace in which it began. Errors are *problem.Error.
 package links
 
 import (

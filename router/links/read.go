@@ -5,17 +5,12 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
 )
-
-// parallelReads is how many of a page's links are read at once. They share barriers.
-const parallelReads = 64
 
 // cursorBytes is the end of an entry by clicks: the clicks, then the code.
 const cursorBytes = 8 + codeLength
@@ -75,24 +70,24 @@ func (s *Service) Popular(ctx context.Context, caller router.Caller, popular *ap
 	if len(listed) > limit {
 		listed, page.NextPage = listed[:limit], cursors.Encode(listed[limit].Key[len(prefix):])
 	}
-	page.Links = make([]*api.Link, len(listed))
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(parallelReads)
+	slots, keys := make([]byte, len(listed)), make([][]byte, len(listed))
 	for i, entry := range listed {
-		reads.Go(func() error {
-			var link LinkRow
-			code := indexedCode(entry.Key)
-			err := s.get(ctx, slotOf(code), key(linkKind, code), &link)
-			if link.Url != "" && !s.expired(link.ExpiresAtUnixMs) && !blocks(s.options.Blocklist.Current(), link.Url) {
-				link.Clicks = ^binary.BigEndian.Uint64(entry.Key[len(prefix):]) // as it was ranked
-				page.Links[i] = s.describe(code, &link)
-			}
-			return err
-		})
+		code := indexedCode(entry.Key)
+		slots[i], keys[i] = byte(slotOf(code)), key(linkKind, code)
 	}
-	if err := reads.Wait(); err != nil {
+	values, err := s.entries.ReadPairs(ctx, slots, keys)
+	if err != nil {
 		return nil, err
 	}
-	page.Links = slices.DeleteFunc(page.Links, func(link *api.Link) bool { return link == nil })
+	for i, entry := range listed {
+		var link LinkRow
+		if err := decode(values[i], &link); err != nil {
+			return nil, err
+		}
+		if link.Url != "" && !s.expired(link.ExpiresAtUnixMs) && !blocks(s.options.Blocklist.Current(), link.Url) {
+			link.Clicks = ^binary.BigEndian.Uint64(entry.Key[len(prefix):]) // as it was ranked
+			page.Links = append(page.Links, s.describe(indexedCode(entry.Key), &link))
+		}
+	}
 	return page, nil
 }

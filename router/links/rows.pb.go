@@ -100,8 +100,9 @@ func (x *LinkRow) GetHolders() []*LinkRow_Holder {
 }
 
 type ClaimRow struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	MadeAtUnixMs  int64                  `protobuf:"varint,1,opt,name=made_at_unix_ms,json=madeAtUnixMs,proto3" json:"made_at_unix_ms,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Tells the namespace from an earlier or a later one of its name.
+	NamespaceId   uint32 `protobuf:"varint,2,opt,name=namespace_id,json=namespaceId,proto3" json:"namespace_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -136,18 +137,20 @@ func (*ClaimRow) Descriptor() ([]byte, []int) {
 	return file_router_links_rows_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *ClaimRow) GetMadeAtUnixMs() int64 {
+func (x *ClaimRow) GetNamespaceId() uint32 {
 	if x != nil {
-		return x.MadeAtUnixMs
+		return x.NamespaceId
 	}
 	return 0
 }
 
 // UserRow names an account, or the holder of a claim.
 type UserRow struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Namespace     string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	User          string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
+	User      string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	// As in ClaimRow. Only a token's row has it.
+	NamespaceId   uint32 `protobuf:"varint,3,opt,name=namespace_id,json=namespaceId,proto3" json:"namespace_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -196,13 +199,21 @@ func (x *UserRow) GetUser() string {
 	return ""
 }
 
+func (x *UserRow) GetNamespaceId() uint32 {
+	if x != nil {
+		return x.NamespaceId
+	}
+	return 0
+}
+
 type AccountRow struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty for a user who was blocked without ever having an account.
-	Email         string `protobuf:"bytes,1,opt,name=email,proto3" json:"email,omitempty"`
-	TokenHash     []byte `protobuf:"bytes,2,opt,name=token_hash,json=tokenHash,proto3" json:"token_hash,omitempty"`
-	Blocked       bool   `protobuf:"varint,3,opt,name=blocked,proto3" json:"blocked,omitempty"`
-	MadeAtUnixMs  int64  `protobuf:"varint,4,opt,name=made_at_unix_ms,json=madeAtUnixMs,proto3" json:"made_at_unix_ms,omitempty"`
+	Email     string `protobuf:"bytes,1,opt,name=email,proto3" json:"email,omitempty"`
+	TokenHash []byte `protobuf:"bytes,2,opt,name=token_hash,json=tokenHash,proto3" json:"token_hash,omitempty"`
+	Blocked   bool   `protobuf:"varint,3,opt,name=blocked,proto3" json:"blocked,omitempty"`
+	// As in ClaimRow.
+	NamespaceId   uint32 `protobuf:"varint,5,opt,name=namespace_id,json=namespaceId,proto3" json:"namespace_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -258,9 +269,9 @@ func (x *AccountRow) GetBlocked() bool {
 	return false
 }
 
-func (x *AccountRow) GetMadeAtUnixMs() int64 {
+func (x *AccountRow) GetNamespaceId() uint32 {
 	if x != nil {
-		return x.MadeAtUnixMs
+		return x.NamespaceId
 	}
 	return 0
 }
@@ -447,19 +458,20 @@ const file_router_links_rows_proto_rawDesc = "" +
 	"\aholders\x18\x05 \x03(\v2\x1e.tagshard.links.LinkRow.HolderR\aholders\x1a>\n" +
 	"\x06Holder\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x16\n" +
-	"\x06claims\x18\x02 \x01(\x04R\x06claims\"1\n" +
-	"\bClaimRow\x12%\n" +
-	"\x0fmade_at_unix_ms\x18\x01 \x01(\x03R\fmadeAtUnixMs\";\n" +
+	"\x06claims\x18\x02 \x01(\x04R\x06claims\"3\n" +
+	"\bClaimRow\x12!\n" +
+	"\fnamespace_id\x18\x02 \x01(\rR\vnamespaceIdJ\x04\b\x01\x10\x02\"^\n" +
 	"\aUserRow\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
-	"\x04user\x18\x02 \x01(\tR\x04user\"\x82\x01\n" +
+	"\x04user\x18\x02 \x01(\tR\x04user\x12!\n" +
+	"\fnamespace_id\x18\x03 \x01(\rR\vnamespaceId\"\x84\x01\n" +
 	"\n" +
 	"AccountRow\x12\x14\n" +
 	"\x05email\x18\x01 \x01(\tR\x05email\x12\x1d\n" +
 	"\n" +
 	"token_hash\x18\x02 \x01(\fR\ttokenHash\x12\x18\n" +
-	"\ablocked\x18\x03 \x01(\bR\ablocked\x12%\n" +
-	"\x0fmade_at_unix_ms\x18\x04 \x01(\x03R\fmadeAtUnixMs\":\n" +
+	"\ablocked\x18\x03 \x01(\bR\ablocked\x12!\n" +
+	"\fnamespace_id\x18\x05 \x01(\rR\vnamespaceIdJ\x04\b\x04\x10\x05\":\n" +
 	"\fDeletionsRow\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x04R\x05count\x12\x14\n" +
 	"\x05codes\x18\x02 \x03(\tR\x05codes\"i\n" +

@@ -161,10 +161,10 @@ func (m *ClaimRow) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if m.MadeAtUnixMs != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.MadeAtUnixMs))
+	if m.NamespaceId != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.NamespaceId))
 		i--
-		dAtA[i] = 0x8
+		dAtA[i] = 0x10
 	}
 	return len(dAtA) - i, nil
 }
@@ -198,6 +198,11 @@ func (m *UserRow) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
+	}
+	if m.NamespaceId != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.NamespaceId))
+		i--
+		dAtA[i] = 0x18
 	}
 	if len(m.User) > 0 {
 		i -= len(m.User)
@@ -246,10 +251,10 @@ func (m *AccountRow) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
-	if m.MadeAtUnixMs != 0 {
-		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.MadeAtUnixMs))
+	if m.NamespaceId != 0 {
+		i = protohelpers.EncodeVarint(dAtA, i, uint64(m.NamespaceId))
 		i--
-		dAtA[i] = 0x20
+		dAtA[i] = 0x28
 	}
 	if m.Blocked {
 		i--
@@ -432,8 +437,8 @@ func (m *ClaimRow) SizeVT() (n int) {
 	}
 	var l int
 	_ = l
-	if m.MadeAtUnixMs != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.MadeAtUnixMs))
+	if m.NamespaceId != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.NamespaceId))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -452,6 +457,9 @@ func (m *UserRow) SizeVT() (n int) {
 	l = len(m.User)
 	if l > 0 {
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if m.NamespaceId != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.NamespaceId))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -474,8 +482,8 @@ func (m *AccountRow) SizeVT() (n int) {
 	if m.Blocked {
 		n += 2
 	}
-	if m.MadeAtUnixMs != 0 {
-		n += 1 + protohelpers.SizeOfVarint(uint64(m.MadeAtUnixMs))
+	if m.NamespaceId != 0 {
+		n += 1 + protohelpers.SizeOfVarint(uint64(m.NamespaceId))
 	}
 	n += len(m.unknownFields)
 	return n
@@ -825,11 +833,11 @@ func (m *ClaimRow) UnmarshalVT(dAtA []byte) error {
 			return fmt.Errorf("proto: ClaimRow: illegal tag %d (wire type %d)", fieldNum, wire)
 		}
 		switch fieldNum {
-		case 1:
+		case 2:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field MadeAtUnixMs", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field NamespaceId", wireType)
 			}
-			m.MadeAtUnixMs = 0
+			m.NamespaceId = 0
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -839,7 +847,7 @@ func (m *ClaimRow) UnmarshalVT(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.MadeAtUnixMs |= int64(b&0x7F) << shift
+				m.NamespaceId |= uint32(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
@@ -959,6 +967,25 @@ func (m *UserRow) UnmarshalVT(dAtA []byte) error {
 			}
 			m.User = string(dAtA[iNdEx:postIndex])
 			iNdEx = postIndex
+		case 3:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field NamespaceId", wireType)
+			}
+			m.NamespaceId = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.NamespaceId |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -1096,11 +1123,11 @@ func (m *AccountRow) UnmarshalVT(dAtA []byte) error {
 				}
 			}
 			m.Blocked = bool(v != 0)
-		case 4:
+		case 5:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field MadeAtUnixMs", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field NamespaceId", wireType)
 			}
-			m.MadeAtUnixMs = 0
+			m.NamespaceId = 0
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -1110,7 +1137,7 @@ func (m *AccountRow) UnmarshalVT(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.MadeAtUnixMs |= int64(b&0x7F) << shift
+				m.NamespaceId |= uint32(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
@@ -1674,11 +1701,11 @@ func (m *ClaimRow) UnmarshalVTUnsafe(dAtA []byte) error {
 			return fmt.Errorf("proto: ClaimRow: illegal tag %d (wire type %d)", fieldNum, wire)
 		}
 		switch fieldNum {
-		case 1:
+		case 2:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field MadeAtUnixMs", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field NamespaceId", wireType)
 			}
-			m.MadeAtUnixMs = 0
+			m.NamespaceId = 0
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -1688,7 +1715,7 @@ func (m *ClaimRow) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.MadeAtUnixMs |= int64(b&0x7F) << shift
+				m.NamespaceId |= uint32(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}
@@ -1816,6 +1843,25 @@ func (m *UserRow) UnmarshalVTUnsafe(dAtA []byte) error {
 			}
 			m.User = stringValue
 			iNdEx = postIndex
+		case 3:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field NamespaceId", wireType)
+			}
+			m.NamespaceId = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.NamespaceId |= uint32(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])
@@ -1954,11 +2000,11 @@ func (m *AccountRow) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 			}
 			m.Blocked = bool(v != 0)
-		case 4:
+		case 5:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field MadeAtUnixMs", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field NamespaceId", wireType)
 			}
-			m.MadeAtUnixMs = 0
+			m.NamespaceId = 0
 			for shift := uint(0); ; shift += 7 {
 				if shift >= 64 {
 					return protohelpers.ErrIntOverflow
@@ -1968,7 +2014,7 @@ func (m *AccountRow) UnmarshalVTUnsafe(dAtA []byte) error {
 				}
 				b := dAtA[iNdEx]
 				iNdEx++
-				m.MadeAtUnixMs |= int64(b&0x7F) << shift
+				m.NamespaceId |= uint32(b&0x7F) << shift
 				if b < 0x80 {
 					break
 				}

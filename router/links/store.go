@@ -51,28 +51,56 @@ func (s store) get(ctx context.Context, slot place.Slot, key []byte, into row) e
 	return decode(found.Values[0], into)
 }
 
-// steps names the transactions of one request, so that each applies once however often the request is retried.
-type steps func(step uint32) *wire.Once
+// step is one transaction of a request, which applies once however often the request is retried.
+type step struct {
+	once *wire.Once
+	// caller is pinned to its namespace, or empty for the server's own work.
+	caller router.Caller
+}
+
+// steps numbers the transactions of one request.
+type steps func(number uint32) step
+
+// existing pins a caller whose request must not create its namespace. It returns absent if there is none.
+func (s store) existing(ctx context.Context, caller router.Caller, absent error) (router.Caller, error) {
+	caller, err := s.router.Pin(ctx, caller)
+	if err == nil && caller.NamespaceID == 0 {
+		err = absent
+	}
+	return caller, err
+}
+
+// outlived reports whether a row's namespace has been deleted, given the id that its name has now.
+func outlived(row interface{ GetNamespaceId() uint32 }, current uint32) bool {
+	return current == 0 || row.GetNamespaceId() != 0 && row.GetNamespaceId() < current
+}
 
 // write runs a caller's request.
 func (s store) write(ctx context.Context, caller router.Caller, request row, do func(context.Context, steps) error) error {
-	claim, err := s.router.BeginWrite(ctx, caller, request)
+	caller, claim, err := s.router.BeginWrite(ctx, caller, request)
 	if err != nil {
 		return err
 	}
-	return s.run(ctx, &wire.Once{Request: caller.Request, Claim: claim}, do)
+	return s.runAs(ctx, caller, claim, do)
 }
 
-// run runs a request for no longer than its receipts are kept. It gets a new id unless it has one.
-func (s store) run(ctx context.Context, id *wire.Once, do func(context.Context, steps) error) error {
+// run runs a request of the server's own.
+func (s store) run(ctx context.Context, do func(context.Context, steps) error) error {
+	return s.runAs(ctx, router.Caller{}, nil, do)
+}
+
+// runAs runs a request for no longer than its receipts are kept. It gets a new id unless it has one.
+func (s store) runAs(ctx context.Context, caller router.Caller, claim *wire.Claim, do func(context.Context, steps) error) error {
 	ctx, cancel := context.WithTimeout(ctx, limits.RetryWindow)
 	defer cancel()
-	request := id.GetRequest()
+	request := caller.Request
 	if request == nil {
 		request = s.requests.Begin()
 		defer s.requests.End(request)
 	}
-	return do(ctx, func(step uint32) *wire.Once { return &wire.Once{Request: request, Claim: id.GetClaim(), Step: step} })
+	return do(ctx, func(number uint32) step {
+		return step{&wire.Once{Request: request, Claim: claim, Step: number}, caller}
+	})
 }
 
 // transaction is one try at a change, which holds only if the rows that it read are unchanged.
@@ -95,13 +123,13 @@ func (t *transaction) answer(answer []byte) { t.commit.Answer = answer }
 
 // update reads some keys of a slot, lets decide change the slot, and starts over if another
 // writer came between. If the step has been done before, it only returns that answer.
-func (s store) update(ctx context.Context, slot place.Slot, once *wire.Once, keys [][]byte, decide func(*transaction) error) (answer []byte, err error) {
+func (s store) update(ctx context.Context, slot place.Slot, at step, keys [][]byte, decide func(*transaction) error) (answer []byte, err error) {
 	for conflicts := 0; ; conflicts++ {
-		found, err := s.entries.Read(ctx, slot, once, keys...)
+		found, err := s.entries.Read(ctx, slot, at.once, keys...)
 		if err != nil || found.Applied {
 			return found.GetAnswer(), err
 		}
-		t := &transaction{commit: &wire.Transact{Slot: uint32(slot), Once: once}, read: make(map[string][]byte, len(keys))}
+		t := &transaction{commit: &wire.Transact{Slot: uint32(slot), Once: at.once}, read: make(map[string][]byte, len(keys))}
 		for i, key := range keys {
 			t.read[string(key)] = found.Values[i]
 			t.commit.Expect = append(t.commit.Expect, &wire.Entry{Key: key, Value: found.Values[i]})
@@ -109,7 +137,7 @@ func (s store) update(ctx context.Context, slot place.Slot, once *wire.Once, key
 		if err := decide(t); err != nil || len(t.commit.Set) == 0 {
 			return t.commit.Answer, err
 		}
-		result, err := s.entries.Transact(ctx, t.commit)
+		result, err := s.entries.Transact(ctx, at.caller, t.commit)
 		if err != nil || result.Applied {
 			return result.GetAnswer(), err
 		}
@@ -145,4 +173,14 @@ func partlyDone(err error) error {
 		return err
 	}
 	return problem.New(problem.OutcomeUnknown, "part of the request was applied, and repeating it finishes it. The next step failed: %v", err)
+}
+
+// increment adds one to a counter. That conflicts with no writer, so only a fence makes it try again.
+func (s store) increment(ctx context.Context, slot place.Slot, at step, key []byte) error {
+	commit := &wire.Transact{Slot: uint32(slot), Once: at.once, Add: []*wire.Transact_Addition{{Key: key, Amount: 1}}}
+	for {
+		if result, err := s.entries.Transact(ctx, at.caller, commit); err != nil || result.Applied {
+			return err
+		}
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/excerpt"
 	"github.com/tagshard/tagshard/internal/problem"
-	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
 )
@@ -30,6 +29,9 @@ func (s *Service) Delete(ctx context.Context, grant auth.Grant, caller router.Ca
 	if caller.User, caller.KeyOwner = user.User, grant.User; !isCode(code) {
 		return noLink(code)
 	}
+	if caller, err = s.existing(ctx, caller, noLink(code)); err != nil {
+		return err
+	}
 	err = s.write(ctx, caller, request, func(ctx context.Context, step steps) error {
 		return s.withdraw(ctx, step(0), caller, code, func(link *LinkRow, claim *ClaimRow) (bool, error) {
 			switch {
@@ -47,15 +49,15 @@ func (s *Service) Delete(ctx context.Context, grant auth.Grant, caller router.Ca
 	return err
 }
 
-// withdraw removes the claim of the caller's user if wanted says so, which is given nil for no claim.
+// withdraw removes the claim of the pinned caller's user if wanted says so, which is given nil for no claim.
 //
 // The namespace's item goes before its last claim does, so that a failure between the two leaves
 // the claim by which a retry finds its way. If another claim arrives meanwhile, the item is put back.
-func (s store) withdraw(ctx context.Context, once *wire.Once, caller router.Caller, code string, wanted func(*LinkRow, *ClaimRow) (bool, error)) error {
+func (s store) withdraw(ctx context.Context, at step, caller router.Caller, code string, wanted func(*LinkRow, *ClaimRow) (bool, error)) error {
 	user := &UserRow{Namespace: namespaceOf(caller), User: caller.User}
 	caller.User = "" // the tags of an item that is put back are not this user's
 	var removed *api.Item
-	_, err := s.update(ctx, slotOf(code), once, [][]byte{key(linkKind, code), user.claimKey(code), key(deletionsKind)}, func(t *transaction) error {
+	_, err := s.update(ctx, slotOf(code), at, [][]byte{key(linkKind, code), user.claimKey(code), key(deletionsKind)}, func(t *transaction) error {
 		link, claim, err := t.getClaim(user, code)
 		if err != nil {
 			return err
@@ -96,9 +98,11 @@ func (t *transaction) getClaim(user *UserRow, code string) (link *LinkRow, claim
 	return link, claim, err
 }
 
-// removeItem returns the item as it was, or nil if there was none. It looks
-// first, since a write would bring a deleted namespace back.
+// removeItem returns the item as it was, or nil if there was none.
 func (s store) removeItem(ctx context.Context, caller router.Caller, code string) (*api.Item, error) {
+	if caller.NamespaceID == 0 {
+		return nil, nil
+	}
 	for {
 		item, err := s.router.GetItem(ctx, caller, &api.GetItem{ContentId: contentID(code)})
 		if !item.GetExists() {

@@ -54,9 +54,16 @@ func (e *Entries) Read(read *wire.ReadEntries) (*wire.Entries, error) {
 			return first, err
 		}
 	}
-	found := &wire.Entries{Values: make([][]byte, 0, len(read.Slots)*len(read.Keys))}
-	for _, slot := range read.Slots {
-		for _, name := range read.Keys {
+	if read.Paired && len(read.Keys) != len(read.Slots) {
+		return nil, wire.Refuse(wire.Refusal_REJECTED, "a paired read needs a slot for each key")
+	}
+	found := &wire.Entries{}
+	for i, slot := range read.Slots {
+		names := read.Keys
+		if read.Paired {
+			names = names[i : i+1]
+		}
+		for _, name := range names {
 			found.Values = append(found.Values, e.Get(place.Slot(slot), name))
 		}
 	}
