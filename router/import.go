@@ -11,29 +11,13 @@ import (
 	"github.com/tagshard/tagshard/internal/jsonl"
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/internal/tagname"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/router/watermark"
 )
 
-// An import is written in blocks of this many rows, or about this many bytes.
-const (
-	blockRows    = 8192
-	blockBytes   = 2 << 20
-	blocksAtOnce = 3
-)
-
-// block is consecutive rows of an import.
-type block struct {
-	changes []*change
-	lines   []int64
-	// err is what ended the input after these rows: io.EOF, or a failed read.
-	err error
-
-	resolved, written chan struct{}
-	// The outcome of the write.
-	failure error
-	token   watermark.Token
-}
+// blocksAtOnce is how many blocks of an import are on their way.
+const blocksAtOnce = 3
 
 // Import reads JSON Lines, creates the new items in file order, and adds to each
 // item's tags, so running it again changes nothing. It skips and lists bad rows.
@@ -57,6 +41,9 @@ func (r *Router) Import(ctx context.Context, caller Caller, input io.Reader) (*a
 	for more := true; ; begun = begun[1:] {
 		for ; more && len(begun) < blocksAtOnce; more = begun[len(begun)-1].err == nil {
 			next := readBlock(rows)
+			for _, earlier := range begun {
+				next.ahead = append(next.ahead, earlier.loads)
+			}
 			go next.write(ctx, *w, lastOf(begun))
 			begun = append(begun, next)
 		}
@@ -75,61 +62,11 @@ func (r *Router) Import(ctx context.Context, caller Caller, input io.Reader) (*a
 	}
 }
 
-func lastOf(blocks []*block) *block {
-	if len(blocks) == 0 {
-		return nil
-	}
-	return blocks[len(blocks)-1]
-}
-
-// write resolves the block's names after those of the block before, so that a tag has its first spelling,
-// and commits after it, so that items are in order. If that one fails, so does this. A row that is
-// refused only because of that block, or that follows a failure, may therefore have created its tags.
-func (b *block) write(ctx context.Context, w writer, before *block) {
-	defer close(b.written)
-	if before != nil {
-		<-before.resolved
-	}
-	resolving, cancel := context.WithTimeout(ctx, limits.RetryWindow)
-	b.failure = explain(w.prepare(resolving, b.changes))
-	cancel()
-	if close(b.resolved); before != nil {
-		<-before.written
-		b.failure = cmp.Or(before.failure, b.failure)
-	}
-	if b.failure == nil {
-		b.failure = w.write(ctx, b.changes)
-		b.token = w.token
-	}
-}
-
 func interrupted(code problem.Code, cause error, summary *api.ImportSummary) error {
 	if summary.Items > 0 && code != problem.InvalidRequest {
 		code = problem.OutcomeUnknown
 	}
 	return problem.New(code, "the import stopped after %d rows, and is safe to run again: %v", summary.Items, cause)
-}
-
-func readBlock(rows *jsonl.Reader) *block {
-	b := &block{changes: make([]*change, 0, blockRows), lines: make([]int64, 0, blockRows), resolved: make(chan struct{}), written: make(chan struct{})}
-	var row jsonl.Row
-	for bytes := 0; len(b.changes) < blockRows && bytes < blockBytes; {
-		err := rows.ReadInto(&row)
-		var c *change
-		if _, badLine := errors.AsType[*problem.Error](err); badLine {
-			c = &change{invalid: err}
-		} else if b.err = err; err != nil {
-			break
-		} else {
-			c = parseRow(row)
-			bytes += c.bytes()
-			for _, name := range c.add {
-				bytes += len(name.Key)
-			}
-		}
-		b.changes, b.lines = append(b.changes, c), append(b.lines, rows.Line())
-	}
-	return b
 }
 
 func parseRow(row jsonl.Row) *change {
@@ -156,16 +93,9 @@ func parseRow(row jsonl.Row) *change {
 	return c
 }
 
-// addTo uses the block up.
-func (b *block) addTo(summary *api.ImportSummary) {
-	for i, c := range b.changes {
-		err := c.refusal()
-		if err == nil {
-			summary.Items++
-			summary.Taggings += int64(len(c.add))
-		} else if summary.Failed++; len(summary.BadLines) < limits.BadLinesListed {
-			summary.BadLines = append(summary.BadLines, &api.ImportSummary_BadLine{Line: b.lines[i], Error: problem.From(err).Message()})
-		}
-		c.release()
-	}
+// CheckRow returns the tags that Import would attach for a row, or why it would refuse
+// the row. It needs no cluster, and so cannot count the tags that the item already has.
+func CheckRow(row jsonl.Row) ([]tagname.Name, error) {
+	c := parseRow(row)
+	return c.add, c.invalid
 }

@@ -37,7 +37,7 @@ func (r *resolving) release() {
 }
 
 // resolve gives each pending change its terms, and creates those that are new.
-// A write that will be refused creates none.
+// A write that its trial refuses creates none.
 func (w *writer) resolve(ctx context.Context, changes []*change) error {
 	space := resolvings.Get().(*resolving)
 	defer space.release()
@@ -70,7 +70,18 @@ func (w *writer) resolve(ctx context.Context, changes []*change) error {
 	if len(unknown) == 0 {
 		return nil
 	}
-	if err := w.try(ctx, changes, uses, unknown); err != nil {
+	var needy []*change
+	for _, i := range unknown { // a change's uses are consecutive
+		if c := uses[i].change; c != lastOf(needy) {
+			needy = append(needy, c)
+		}
+	}
+	if w.beforeCreating != nil {
+		if err := w.beforeCreating(ctx, needy); err != nil {
+			return err
+		}
+	}
+	if err := w.try(ctx, changes, needy); err != nil {
 		return err
 	}
 	return w.createTerms(ctx, keys, uses, unknown)
@@ -169,7 +180,7 @@ func (w *writer) listUses(r *resolving, changes []*change) {
 
 // try gives a verdict to the changes that need new terms and would be refused or ignored.
 // It passes over a change whose item an earlier one writes, since a trial sees only what is stored.
-func (w *writer) try(ctx context.Context, changes []*change, uses []use, unknown []int) error {
+func (w *writer) try(ctx context.Context, changes, needy []*change) error {
 	first := make(map[string]*change, len(changes))
 	for _, c := range changes {
 		if c.pending() && first[c.edit.Id] == nil {
@@ -177,10 +188,9 @@ func (w *writer) try(ctx context.Context, changes []*change, uses []use, unknown
 		}
 	}
 	var doubtful []*change
-	for _, i := range unknown {
-		c := uses[i].change
+	for _, c := range needy {
 		if first[c.edit.Id] == c && (w.claim != nil || c.edit.IfVersion != nil || c.edit.SourceVersion != nil || !c.edit.Replace) {
-			doubtful, first[c.edit.Id] = append(doubtful, c), nil
+			doubtful = append(doubtful, c)
 		}
 	}
 	err := w.send(ctx, doubtful, tryEdits)

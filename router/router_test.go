@@ -3,7 +3,6 @@ package router_test
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -318,52 +317,5 @@ func TestListTagsPages(t *testing.T) {
 		if want := []string{"role::a 1", "role::B 1", "role::c 1"}; !slices.Equal(names, want) {
 			t.Errorf("listed %v, want %v", names, want)
 		}
-	}
-}
-
-func TestImportAddsAndExportRoundTrips(t *testing.T) {
-	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 1}, 3)
-	input := `{"content_id":"z","service":"wiki","scope":"p","snippet":"<b>","tags":["Bug",{"name":"ui","user":"u1","at":"2024-05-01T09:30:00.25Z"}]}
-{"content_id":"","tags":["lost"]}
-not json
-{"content_id":"m","tags":[]}
-{"content_id":"a","tags":["BUG"]}
-{"content_id":"z","tags":["Portland, Oregon"]}
-`
-	want := `{"content_id":"z","service":"wiki","scope":"p","snippet":"<b>","tags":["Bug",{"name":"ui","user":"u1","at":"2024-05-01T09:30:00.25Z"},"Portland, Oregon"]}
-{"content_id":"m","tags":[]}
-{"content_id":"a","tags":["Bug"]}
-`
-	for range 2 {
-		summary := must(r.Import(t.Context(), anyone, strings.NewReader(input)))
-		if summary.Items != 4 || summary.Failed != 2 || summary.BadLines[0].Line != 2 || summary.BadLines[1].Line != 3 {
-			t.Errorf("got summary %v", summary)
-		}
-		if got := export(t, r); got != want {
-			t.Errorf("exported\n%swant\n%s", got, want)
-		}
-	}
-	second := routertest.New(t)
-	must(second.Import(t.Context(), anyone, strings.NewReader(want)))
-	if got := export(t, second); got != want {
-		t.Errorf("importing an export gave\n%s", got)
-	}
-}
-
-// Blocks of an import overlap in time. Each of these rows is far enough from its twin to be in the next block.
-func TestALongImportKeepsItsOrderAndFirstSpellings(t *testing.T) {
-	const rows, gap = 26000, 8300
-	r := routertest.New(t)
-	var input, want strings.Builder
-	for i := range rows {
-		if i%500 == 0 && i >= gap {
-			fmt.Fprintf(&input, `{"content_id":"%d","tags":["TAG%d"]}`+"\n", i-gap, (i-gap)/100)
-		}
-		_, _ = fmt.Fprintf(io.MultiWriter(&input, &want), `{"content_id":"%d","tags":["tag%d"]}`+"\n", i, i/100)
-	}
-	summary := must(r.Import(t.Context(), anyone, strings.NewReader(input.String())))
-	found := must(r.Search(t.Context(), anyone, &api.Search{Count: true, Freshness: &api.Freshness{Token: summary.Token}}))
-	if found.Count != rows || export(t, r) != want.String() {
-		t.Errorf("the token shows %d of %d items, or the export differs from the input", found.Count, rows)
 	}
 }

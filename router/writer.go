@@ -30,6 +30,8 @@ type writer struct {
 	exempt bool
 	// prepared says that the names are resolved for the next attempt.
 	prepared bool
+	// beforeCreating, if set, is shown the changes that need new terms, and may stop the attempt.
+	beforeCreating func(context.Context, []*change) error
 	// job is set if the writes are its work, not a caller's.
 	job *wire.Job
 	// version is that of the dictionary, from before the names were resolved.
