@@ -7,6 +7,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/record"
@@ -28,9 +29,14 @@ func (r *Router) GetItems(ctx context.Context, caller Caller, get *api.GetItems)
 		return nil, explain(err)
 	}
 	items := &api.Items{Items: make([]*api.Item, len(records))}
+	bytes := 0
 	for i, encoded := range records {
 		if items.Items[i], err = r.describe(ctx, get.ContentIds[i], encoded, nil); err != nil {
 			return nil, explain(err)
+		}
+		// Ten thousand ids can stand for gigabytes of names.
+		if bytes += items.Items[i].SizeVT(); bytes > limits.AnswerBytes {
+			return nil, problem.New(problem.TooLarge, "the answer is larger than the limit of %d MiB. Ask for fewer items", limits.AnswerBytes>>20)
 		}
 	}
 	return items, nil

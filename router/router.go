@@ -76,7 +76,7 @@ func (r *Router) Close() {
 func (r *Router) Ready(ctx context.Context) error {
 	_, err := r.watermarks.Recent(ctx)
 	if err == nil {
-		_, err = r.cluster.Call(ctx, &wire.Request{Group: place.Catalog, Op: &wire.Request_Barrier{Barrier: &wire.Barrier{}}})
+		err = r.barrier(ctx, place.Catalog)
 	}
 	return explain(err)
 }

@@ -20,8 +20,8 @@ func newBenchSoakCommand() *cobra.Command {
 discovery, links and short-lived connections, over data that keeps its size. Then verify it.
 
 It fails if a request does, or if a process holds over a tenth more of anything in the last
-third of the run than in the second. Caches and logs take about ten minutes to fill, so a
-run of much under thirty reports growth.`,
+third of the run than in the second. Caches and logs take a minute or two to fill, so a
+run of only a few minutes may report growth.`,
 		Example: `  tagshard bench soak
   tagshard bench soak --nodes 3 --duration 2h --json`,
 		Args: expect(0, 0, "no arguments"),

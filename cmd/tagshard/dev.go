@@ -79,7 +79,7 @@ func runDev(ctx context.Context, f devFlags, stdout io.Writer, logger *slog.Logg
 	}
 	defer func() { err = errors.Join(err, n.Close()) }()
 	return process{
-		listener: listener, node: n, cluster: n.Cluster(), options: server.Options{Logger: logger, Links: linkOptions}, failed: n.Failed(),
+		listener: listener, node: n, cluster: n.Cluster(), options: server.Options{Logger: logger, Links: linkOptions, MemoryBytes: int64(f.memory)}, failed: n.Failed(),
 		started: func(r *router.Router) error {
 			if err := r.Ready(ctx); err != nil {
 				return err

@@ -68,6 +68,7 @@ func runNode(ctx context.Context, f *nodeFlags, stdout io.Writer, logger *slog.L
 		return errors.Join(err, listener.Close())
 	}
 	defer func() { err = errors.Join(err, m.Close()) }()
+	options.MemoryBytes = int64(f.memory)
 	return process{
 		listener: listener, node: m.Node, cluster: m.Cluster(), options: options, failed: m.Failed(),
 		started: func(*router.Router) error {

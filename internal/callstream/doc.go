@@ -10,6 +10,7 @@
 //   - Both ends bound a stream's calls and bytes in flight. A client that stops
 //     reading holds no worker, and so delays no other stream.
 //   - Calls beyond that wait in a bounded queue, and then fail at once with [ErrBusy].
+//   - A server with an [Admission] also bounds all its streams together, and refuses the calls beyond that.
 //   - A server that goes silent fails its calls within 700 ms. One that is only
 //     slow to answer, or behind a slow link, does not. An idle stream sends nothing.
 //   - The bytes of a payload that was received are never reused, so its receiver may alias them.

@@ -86,6 +86,10 @@ func (codec) Unmarshal(data mem.BufferSlice, v any) error {
 	if !ok {
 		return fmt.Errorf("unmarshal %T: no vtprotobuf methods", v)
 	}
+	// Decoded, a frame of millions of empty payloads would be many times its size.
+	if _, isFrame := v.(*Frame); isFrame && data.Len() > maxFrameBytes+entryBytes {
+		return fmt.Errorf("a frame has %d bytes; the limit is %d, and a larger payload travels in pieces", data.Len(), maxFrameBytes)
+	}
 	// The message aliases this one private copy; gRPC reuses data.
 	return m.UnmarshalVTUnsafe(data.Materialize())
 }

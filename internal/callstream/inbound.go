@@ -24,7 +24,11 @@ type inbound struct {
 	sending []answer      // those in the frame that is being sent; Serve owns it
 	heardAt time.Time     // when heard was last signaled; receiveCalls owns it
 
+	admission Admission
+	arrival   arrival
+
 	mu           sync.Mutex
+	share        Share
 	room         sync.Cond // signaled when the window opens, or stopped is set
 	stopped      bool      // no more calls are accepted
 	lastID       uint64
@@ -32,8 +36,10 @@ type inbound struct {
 	requestBytes int
 	answers      []answer
 	answerBytes  int
+	sendingBytes int
+	unreadBytes  int         // that gRPC may be holding, while the window is full
 	yields       int         // how many more workers should make way
-	behind       atomic.Bool // answerBytes fills the window
+	behind       atomic.Bool // as of the last isBehind
 	parked       []task      // not started, because too many answers are unsent
 }
 
@@ -55,6 +61,7 @@ var rooms = sync.Pool{New: func() any { return new(room) }}
 func (in *inbound) receiveCalls(stream Stream) error {
 	deadlines := deadlines{parent: in.ctx}
 	var tasks []task
+	defer in.arrival.share.Set(0)
 	for {
 		frame, err := stream.Recv()
 		if err != nil {
@@ -65,7 +72,12 @@ func (in *inbound) receiveCalls(stream Stream) error {
 		}
 		now := time.Now()
 		// A draining server reads on, since its client still asks for signs of life.
-		if len(frame.Ids) == 0 || !in.accept(frame) {
+		if len(frame.Ids) == 0 {
+			continue
+		}
+		if run, err := in.accept(frame, in.arrival.end(frame)); err != nil {
+			return err
+		} else if !run {
 			continue
 		}
 		for i, id := range frame.Ids {
@@ -86,19 +98,35 @@ func (in *inbound) noteFrame() {
 	}
 }
 
-func (in *inbound) accept(frame *Frame) bool {
+// accept reports whether to run the frame's calls. If not, they have been refused, or the stream has stopped.
+func (in *inbound) accept(frame *Frame, refusal error) (run bool, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for !in.stopped && (in.calls+len(frame.Ids) > windowCalls || in.requestBytes >= windowBytes) {
+		if in.unreadBytes == 0 {
+			if err := in.share.Grow(flowWindowBytes); err != nil {
+				return false, err
+			}
+			in.unreadBytes = flowWindowBytes
+		}
 		in.room.Wait()
 	}
-	if in.stopped {
-		return false
+	in.unreadBytes = 0
+	if in.account(); in.stopped {
+		return false, nil
 	}
 	in.calls += len(frame.Ids)
-	in.requestBytes += frame.payloadBytes()
 	in.lastID = frame.Ids[len(frame.Ids)-1]
-	return true
+	bytes := frame.payloadBytes()
+	if refusal == nil {
+		refusal = in.share.Grow(int64(bytes + len(frame.Ids)*callBytes))
+	}
+	if refusal != nil {
+		in.refuse(frame, refusal)
+		return false, nil
+	}
+	in.requestBytes += bytes
+	return true, nil
 }
 
 // stopAccepting returns the id of the last call accepted.
@@ -106,6 +134,7 @@ func (in *inbound) stopAccepting() uint64 {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.stopped = true
+	in.account()
 	in.room.Signal()
 	in.cue.now()
 	return in.lastID
@@ -130,7 +159,10 @@ func (in *inbound) finish(a answer) (yield bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.answers = append(in.answers, a)
-	if in.answerBytes += len(a.payload); in.answerBytes >= windowBytes {
+	if in.answerBytes += len(a.payload); len(a.payload) > callBytes {
+		in.account()
+	}
+	if in.isBehind(windowBytes) {
 		in.behind.Store(true)
 	}
 	in.yields = max(in.yields-1, 0)
@@ -144,7 +176,7 @@ func (in *inbound) finish(a answer) (yield bool) {
 func (in *inbound) park(t task) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.answerBytes < windowBytes {
+	if !in.isBehind(windowBytes) {
 		return false
 	}
 	in.parked = append(in.parked, t)
@@ -162,8 +194,10 @@ func (in *inbound) sendAnswers(stream Stream) (finished bool, err error) {
 			return false, err
 		}
 		for _, a := range in.sending {
-			a.deadline.release()
-			rooms.Put(a.room)
+			if a.room != nil { // a refused call has neither
+				a.deadline.release()
+				rooms.Put(a.room)
+			}
 		}
 		in.sending = dropFirst(in.sending, len(in.sending))
 	}
@@ -173,7 +207,8 @@ func (in *inbound) sendAnswers(stream Stream) (finished bool, err error) {
 func (in *inbound) nextFrame() (frame *Frame, finished bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if len(in.answers) == 0 {
+	defer in.account()
+	if in.sendingBytes = 0; len(in.answers) == 0 {
 		return nil, in.stopped && in.calls == 0
 	}
 	packer := newPacker(len(in.answers))
@@ -184,12 +219,13 @@ func (in *inbound) nextFrame() (frame *Frame, finished bool) {
 		in.calls--
 		in.requestBytes -= a.requestBytes
 		in.answerBytes -= len(a.payload)
+		in.sendingBytes += len(a.payload)
 	}
 	in.sending = append(in.sending, in.answers[:len(packer.frame.Ids)]...)
 	in.answers = dropFirst(in.answers, len(packer.frame.Ids))
 	in.room.Signal()
-	in.behind.Store(in.answerBytes >= windowBytes)
-	if len(in.parked) > 0 && in.answerBytes < windowBytes/2 {
+	in.behind.Store(in.isBehind(windowBytes))
+	if len(in.parked) > 0 && !in.isBehind(windowBytes/2) {
 		in.workers.submit(in.parked)
 		in.parked = nil
 	}

@@ -34,7 +34,7 @@ func Open(ctx context.Context, open Opener) (*Conn, error) {
 		return nil, context.Cause(ctx)
 	}
 	conn := &Conn{cue: newCue(ctx), end: end, retired: make(chan struct{}), sent: make(map[uint64]*call)}
-	stream = piecewise{stream, func() { conn.heard.Store(true) }}
+	stream = piecewise{stream: stream, arrived: func() { conn.heard.Store(true) }}
 	go conn.sendCalls(ctx, stream)
 	go func() {
 		end(conn.receiveAnswers(stream))

@@ -20,14 +20,18 @@ type Handler func(ctx context.Context, request, room []byte) (answer []byte)
 
 // Server runs the calls of many streams on one bounded set of workers.
 type Server struct {
+	admission Admission
 	workers   workers
 	draining  chan struct{}
 	drainOnce sync.Once
 }
 
-// NewServer returns a server with no streams.
-func NewServer() *Server {
-	return &Server{draining: make(chan struct{})}
+// NewServer returns a server with no streams, which refuses no call.
+func NewServer() *Server { return NewAdmittingServer(admitAll{}) }
+
+// NewAdmittingServer returns a server with no streams, which refuses the calls that it has no room for.
+func NewAdmittingServer(admission Admission) *Server {
+	return &Server{admission: admission, draining: make(chan struct{})}
 }
 
 // Drain makes every stream, present or future, refuse new calls, answer those it
@@ -43,12 +47,14 @@ func (s *Server) Close() { s.workers.close() }
 // of a gRPC method, with that stream's context.
 func (s *Server) Serve(ctx context.Context, stream Stream, handle Handler) error {
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	in := &inbound{ctx: ctx, handle: handle, workers: &s.workers, cue: newCue(ctx)}
 	in.heard, in.heardAt = make(chan struct{}, 1), time.Now()
-	stream = piecewise{stream, in.noteFrame}
+	in.admission, in.share = s.admission, s.admission.NewShare(FreeBytes)
+	in.arrival = arrival{Admission: s.admission, share: s.admission.NewShare(0)}
+	stream = piecewise{stream, in.noteFrame, in.arrival.keep}
 	in.room.L = &in.mu
 	defer in.stopAccepting()
+	defer cancel(nil) // first, so that stopping gives up the share
 
 	if err := stream.Send(&Frame{}); err != nil {
 		return err

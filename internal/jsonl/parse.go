@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tagshard/tagshard/internal/excerpt"
+	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/internal/timetext"
 )
@@ -104,6 +105,11 @@ func (p *parser) taggings() []Tagging {
 		return nil
 	}
 	for p.err == nil {
+		// Up to here the caller can give the exact number. A line has room for a million.
+		if len(p.tags) > 10*limits.TagsPerItem {
+			p.err = problem.New(problem.LimitExceeded, "over %d tags on the item; the limit is %d", len(p.tags)-1, limits.TagsPerItem)
+			break
+		}
 		switch token := p.token(); token.Kind() {
 		case '"':
 			p.tags = append(p.tags, Tagging{Name: token.String()})

@@ -20,6 +20,7 @@ const (
 	SynonymsPerTag   = 1000
 	ItemsPerBatch    = 10_000
 	RequestBodyBytes = 32 << 20
+	AnswerBytes      = 64 << 20
 	ImportLineBytes  = 4 << 20
 	BadLinesListed   = 10_000
 	QueryTerms       = 20_000

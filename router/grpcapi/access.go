@@ -13,6 +13,7 @@ import (
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/capacity"
 )
 
 // connectTimeout lets the reason for refusing a call stream reach the SDK before it tries another server.
@@ -80,13 +81,36 @@ func credentialOf(ctx context.Context) auth.Credential {
 	return auth.Credential{}
 }
 
-// admitStream checks every method's key before any of its messages is read.
+var errTooManyStreams = problem.New(problem.Overloaded, "this server has %d streams open, which is the limit", maxStreams)
+
+// admitStream checks every method's key, and that there is room for it, before any of its messages is read.
 func (s *service) admitStream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 	began, op := time.Now(), operationOfMethod(info.FullMethod)
-	_, err := s.check(stream.Context(), op, "")
-	if err == nil {
-		return handle(server, stream)
+	if !s.streams.TryAcquire(1) {
+		return s.refuseStream(stream, began, errTooManyStreams)
 	}
+	defer s.streams.Release(1)
+	if _, err := s.check(stream.Context(), op, ""); err != nil {
+		return s.refuseStream(stream, began, err)
+	}
+	bytes, patience := int64(capacity.TransferBytes), capacity.TransferStalls*s.stall
+	switch op {
+	case auth.Connect, auth.Verify:
+		bytes, patience = 0, s.stall
+	case auth.Backup, auth.Restore:
+		bytes = capacity.BackupBytes
+	}
+	share := s.pool.Share(0)
+	if err := share.Grow(bytes); err != nil {
+		return s.refuseStream(stream, began, err)
+	}
+	defer share.Set(0)
+	watched := newImpatient(stream, patience)
+	defer watched.stop()
+	return handle(server, watched)
+}
+
+func (s *service) refuseStream(stream grpc.ServerStream, began time.Time, err error) error {
 	refusal := record(stream.Context(), s.recorders.ofStream(stream.Context()), began, err)
 	encoded, _ := refusal.MarshalVT() // cannot fail: every field has generated code
 	stream.SetTrailer(metadata.Pairs(problem.Trailer, string(encoded)))
@@ -96,6 +120,8 @@ func (s *service) admitStream(server any, stream grpc.ServerStream, info *grpc.S
 		code = codes.Unauthenticated
 	case problem.Forbidden:
 		code = codes.PermissionDenied
+	case problem.Overloaded:
+		code = codes.ResourceExhausted
 	}
 	return status.Error(code, refusal.Detail)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/capacity"
 )
 
 // exchange is a call and its result, which are reused because they have room for every operation.
@@ -34,16 +35,42 @@ func (s *service) Calls(stream api.Tagshard_CallsServer) error {
 		defer e.release()
 		began := time.Now()
 		err := survive(func() error { return s.perform(ctx, credential, session, request, &e.call, &e.result) })
+		size := e.result.SizeVT()
+		if err == nil && size > callstream.FreeBytes {
+			err = s.checkAnswer(&e.call, size)
+		}
 		if failure := record(ctx, s.recorders.ofCall(&e.call), began, err); failure != nil {
 			e.result = api.Result{Problem: failure}
+			size = e.result.SizeVT()
 		}
-		return encode(room, &e.result)
+		answer := slices.Grow(room, size)[:size]
+		_, _ = e.result.MarshalToSizedBufferVT(answer) // cannot fail: every field has generated code
+		return answer
 	})
 }
 
+// checkAnswer decides whether to send a large answer. That to a write is never refused for lack of room, since the write has been made.
+func (s *service) checkAnswer(call *api.Call, size int) error {
+	if size > limits.AnswerBytes {
+		return problem.New(problem.TooLarge, "the answer is %d bytes; the limit is %d MiB. Ask for fewer items", size, limits.AnswerBytes>>20)
+	}
+	if operationOfCall(call) == auth.Read && !s.pool.FitsAnswer(size) {
+		return capacity.ErrFull
+	}
+	return nil
+}
+
 func (s *service) perform(ctx context.Context, credential auth.Credential, session *router.Session, request []byte, call *api.Call, result *api.Result) error {
-	if len(request) > limits.RequestBodyBytes {
-		return problem.New(problem.TooLarge, "the request is %d bytes; the limit is %d MiB", len(request), limits.RequestBodyBytes>>20)
+	if len(request) > unweighedBytes {
+		bytes, err := weigh(call.ProtoReflect().Descriptor(), request)
+		share := s.pool.Share(0)
+		defer share.Set(0)
+		if err == nil {
+			err = share.GrowToDecode(int64(len(request)), bytes)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	// The call's strings alias request, which callstream never reuses.
 	if err := call.UnmarshalVTUnsafe(request); err != nil {
@@ -147,15 +174,4 @@ func (s *service) administer(ctx context.Context, grant auth.Grant, caller route
 		err = problem.New(problem.InvalidRequest, "this server does not know the operation; it may be older than the SDK")
 	}
 	return err
-}
-
-func encode(room []byte, result *api.Result) []byte {
-	size := result.SizeVT()
-	if size > callstream.MaxPayloadBytes {
-		tooLarge := problem.New(problem.TooLarge, "the answer is %d bytes; the limit is %d MiB. Ask for fewer items", size, callstream.MaxPayloadBytes>>20)
-		return encode(room, &api.Result{Problem: tooLarge.Message()})
-	}
-	answer := slices.Grow(room, size)[:size]
-	_, _ = result.MarshalToSizedBufferVT(answer) // cannot fail: every field has generated code
-	return answer
 }

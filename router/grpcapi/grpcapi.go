@@ -9,16 +9,33 @@ package grpcapi
 import (
 	"context"
 	"net"
+	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/callstream"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/capacity"
 	"github.com/tagshard/tagshard/router/links"
 	"github.com/tagshard/tagshard/router/metrics"
 )
+
+const (
+	maxStreams = 4096
+	// maxMessageBytes has room for the longest query of an export. Calls and uploads travel in far smaller pieces.
+	maxMessageBytes = 8 << 20
+	maxHeaderBytes  = 64 << 10
+)
+
+// Options bounds what clients can hold. Every field is required.
+type Options struct {
+	Pool *capacity.Pool
+	// Handshake is how long a connection may take to begin, and Stall is as capacity.DefaultStall.
+	Handshake, Stall time.Duration
+}
 
 // Server serves one router over gRPC.
 type Server struct {
@@ -34,12 +51,20 @@ type service struct {
 	access    *auth.Guard
 	calls     *callstream.Server
 	recorders recorders
+	pool      *capacity.Pool
+	stall     time.Duration
+	streams   *semaphore.Weighted
 }
 
 // New returns a server for r.
-func New(r *router.Router, shortener *links.Service, access *auth.Guard, requests *metrics.Requests) *Server {
-	methods := &service{router: r, links: shortener, access: access, calls: callstream.NewServer(), recorders: newRecorders(requests)}
-	options := append(callstream.ServerOptions(), grpc.StreamInterceptor(methods.admitStream), grpc.UnaryInterceptor(refuseUnary))
+func New(r *router.Router, shortener *links.Service, access *auth.Guard, requests *metrics.Requests, bounds Options) *Server {
+	methods := &service{
+		router: r, links: shortener, access: access, recorders: newRecorders(requests),
+		pool: bounds.Pool, stall: bounds.Stall, streams: semaphore.NewWeighted(maxStreams),
+	}
+	methods.calls = callstream.NewAdmittingServer(admission{bounds.Pool, methods.recorders.unknown})
+	options := append(callstream.ServerOptions(), grpc.StreamInterceptor(methods.admitStream), grpc.UnaryInterceptor(refuseUnary), grpc.InTapHandle(makeCancelable),
+		grpc.MaxRecvMsgSize(maxMessageBytes), grpc.MaxHeaderListSize(maxHeaderBytes), grpc.ConnectionTimeout(bounds.Handshake))
 	s := &Server{grpc: grpc.NewServer(options...), calls: methods.calls}
 	api.RegisterTagshardServer(s.grpc, methods)
 	return s

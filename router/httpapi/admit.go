@@ -1,28 +1,26 @@
 package httpapi
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"time"
 
-	"github.com/tagshard/tagshard/internal/limits"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/capacity"
 )
 
 const (
-	defaultMaxRequests    = 4096
-	defaultMaxBufferBytes = 256 << 20
-	// freeBufferBytes of each body are not counted, so that large requests cannot crowd out small ones.
+	defaultMaxRequests = 4096
+	// freeBufferBytes of each request are not counted, so that large requests cannot crowd out small ones.
 	freeBufferBytes = 16 << 10
-	// transferBufferBytes is what an import or export counts as, since it streams.
-	transferBufferBytes = 2 * limits.ImportLineBytes
 )
 
-var (
-	errTooManyRequests = problem.New(problem.Overloaded, "this server has too many requests in progress. Nothing was written")
-	errTooManyBytes    = problem.New(problem.Overloaded, "this server has too many large requests in progress. Nothing was written")
-)
+var errTooManyRequests = problem.New(problem.Overloaded, "this server has too many requests in progress. Nothing was written")
 
 // admit serves a request if there is room for it and its key allows it. Both are
 // decided before its body is read. Nothing queues: past a bound, the refusal is immediate.
@@ -34,7 +32,8 @@ func (s *server) admit(c *call, r *route) error {
 		return errTooManyRequests
 	}
 	defer s.requests.Release(1)
-	defer c.releaseBuffers()
+	defer c.share.Set(0)
+	c.reads = r.operation == auth.Read
 
 	began := time.Now()
 	ctx, cancel := context.WithTimeout(c.r.Context(), c.deadline)
@@ -48,36 +47,46 @@ func (s *server) admit(c *call, r *route) error {
 	return r.serve(c)
 }
 
-// reserve counts memory against the server's bound, until the request ends.
-func (c *call) reserve(bytes int64) error {
-	if !c.buffers.TryAcquire(bytes) {
-		return errTooManyBytes
-	}
-	c.reservedBytes += bytes
-	return nil
-}
-
-func (c *call) releaseBuffers() {
-	if c.reservedBytes > 0 {
-		c.buffers.Release(c.reservedBytes)
-	}
-}
-
-// meteredBody reserves memory as a body arrives. Going by Content-Length would
+// meteredBody takes memory as a body arrives. Going by Content-Length would
 // let a few clients that send nothing take all of it.
 type meteredBody struct {
-	call      *call
-	body      io.Reader
-	readBytes int64
+	share *capacity.Share
+	body  io.Reader
 }
 
-func (m *meteredBody) Read(p []byte) (int, error) {
+func (m meteredBody) Read(p []byte) (int, error) {
 	n, err := m.body.Read(p)
-	m.readBytes += int64(n)
-	if owed := m.readBytes - freeBufferBytes - m.call.reservedBytes; owed > 0 {
-		if err := m.call.reserve(owed); err != nil {
-			return n, err
+	return n, cmp.Or(m.share.Grow(int64(n)), err)
+}
+
+// admitValues takes the memory that a body's values will need once decoded, where three bytes can become a struct.
+func (c *call) admitValues(body []byte) error {
+	if len(body) <= freeBufferBytes {
+		return nil
+	}
+	// Commas are quick to count, but may be inside strings.
+	values := bytes.Count(body, []byte{','})
+	if values > capacity.LongestList {
+		decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true))
+		values = 0
+		for _, err := decoder.ReadToken(); err == nil; _, err = decoder.ReadToken() { // decoding explains any error
+			if _, length := decoder.StackIndex(decoder.StackDepth()); length > capacity.LongestList {
+				return capacity.ErrLongList
+			}
+			values++
 		}
 	}
-	return n, err
+	return c.share.GrowToDecode(int64(len(body)), int64(values)*capacity.ValueBytes)
+}
+
+// admitAnswer counts an answer until its client has read it. That to a write is never refused, since the write has been made.
+func (c *call) admitAnswer(bytes int) error {
+	if bytes <= freeBufferBytes || c.admitted == nil {
+		return nil
+	}
+	if c.reads && !c.pool.FitsAnswer(bytes) {
+		return capacity.ErrFull
+	}
+	c.share.Set(int64(bytes))
+	return nil
 }

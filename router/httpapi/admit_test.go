@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tagshard/tagshard/router/capacity"
 	"github.com/tagshard/tagshard/router/httpapi"
 	"github.com/tagshard/tagshard/router/routertest"
 )
@@ -31,7 +32,7 @@ func stall(t *testing.T, handler http.Handler, bytes int) (finish func()) {
 }
 
 func TestOverloadIsRefusedNotQueued(t *testing.T) {
-	handler := httpapi.New(routertest.New(t), httpapi.Options{MaxRequests: 2, MaxBufferBytes: 1 << 20})
+	handler := httpapi.New(routertest.New(t), httpapi.Options{MaxRequests: 2, Pool: capacity.New(1 << 20)})
 	c, large := serve(t, handler), strings.Repeat(" ", 1<<20)
 
 	finishLarge := stall(t, handler, len(large))

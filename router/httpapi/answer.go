@@ -35,6 +35,9 @@ func (c *call) writeJSON(status int, answer any) error {
 	if err != nil {
 		return fmt.Errorf("encode the answer: %w", err)
 	}
+	if err := c.admitAnswer(len(body)); err != nil {
+		return err
+	}
 	c.write(status, jsonType, body)
 	return nil
 }
@@ -87,8 +90,9 @@ func (c *call) write(status int, contentType string, body []byte) {
 	header := c.w.Header()
 	header["Content-Type"] = []string{contentType}
 	header["Content-Length"] = []string{strconv.Itoa(len(body))}
-	if len(body) > freeBufferBytes {
-		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(bodyTimeout))
+	// The server's own timeout has run since the request began.
+	if time.Since(c.began) > c.stall/2 {
+		c.allowWriting(c.stall)
 	}
 	c.w.WriteHeader(status)
 	_, _ = c.w.Write(body) // A failure means that nobody is left to tell.

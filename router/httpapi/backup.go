@@ -7,15 +7,13 @@ import (
 	"time"
 
 	"github.com/tagshard/tagshard/internal/api"
-	"github.com/tagshard/tagshard/internal/backup"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/capacity"
 )
 
 const (
 	backupType      = "application/octet-stream"
 	checkBackupPath = "/admin/v1/backup/check"
-	// backupBufferBytes is what a backup or restore counts as, since it streams.
-	backupBufferBytes = 2 * backup.MaxPartBytes
 )
 
 // backupFile stands, in a route's description, for a backup.
@@ -48,7 +46,7 @@ func (s *server) backupRoutes() []route {
 }
 
 func (s *server) takeBackup(c *call) error {
-	if err := cmp.Or(fields(nil).decode(c, http.MethodGet, &noInput{}), c.reserve(backupBufferBytes)); err != nil {
+	if err := cmp.Or(fields(nil).decode(c, http.MethodGet, &noInput{}), c.share.Grow(capacity.BackupBytes)); err != nil {
 		return err
 	}
 	c.w.Header().Set("Content-Type", backupType)
@@ -56,9 +54,9 @@ func (s *server) takeBackup(c *call) error {
 	if c.r.Method == http.MethodHead {
 		return nil
 	}
-	out := download{w: c.w}
+	out := download{call: c}
 	_, err := s.router.Backup(c.r.Context(), &out)
-	if err == nil || !out.started {
+	if c.allowWriting(c.stall); err == nil || !out.started {
 		return err
 	}
 	// The 200 has gone out, so the connection is broken instead. The file lacks its end, and no restore takes it.
@@ -67,10 +65,10 @@ func (s *server) takeBackup(c *call) error {
 }
 
 func (s *server) checkBackup(c *call) error {
-	if err := cmp.Or(fields(nil).decodeParameters(c, http.MethodPost, reflect.Value{}), c.reserve(backupBufferBytes)); err != nil {
+	if err := cmp.Or(fields(nil).decodeParameters(c, http.MethodPost, reflect.Value{}), c.share.Grow(capacity.BackupBytes)); err != nil {
 		return err
 	}
-	return c.writeBackupSummary(s.router.CheckBackup(c.r.Context(), c.r.Body))
+	return c.writeBackupSummary(s.router.CheckBackup(c.r.Context(), upload{c}))
 }
 
 func (s *server) restore(c *call) error {
@@ -80,10 +78,10 @@ func (s *server) restore(c *call) error {
 	if err == nil && in.Ticket == "" {
 		err = invalid("a restore needs ?ticket=, which a POST of the same file to %s answers with. Nothing was changed", checkBackupPath)
 	}
-	if err = cmp.Or(err, c.reserve(backupBufferBytes)); err != nil {
+	if err = cmp.Or(err, c.share.Grow(capacity.BackupBytes)); err != nil {
 		return c.refuseUpload(err)
 	}
-	return c.writeBackupSummary(s.router.Restore(c.r.Context(), c.r.Body, in.Ticket))
+	return c.writeBackupSummary(s.router.Restore(c.r.Context(), upload{c}, in.Ticket))
 }
 
 func (c *call) writeBackupSummary(m *api.BackupSummary, err error) error {

@@ -2,10 +2,10 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
-	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -16,9 +16,6 @@ import (
 	"github.com/tagshard/tagshard/internal/problem"
 )
 
-// bodyTimeout keeps a client that stops sending or reading from holding its place for ever.
-const bodyTimeout = time.Minute
-
 // decodeBody reads the body as JSON, whatever its Content-Type. A blank body sets no field.
 func decodeBody(c *call, in any) error {
 	body, err := readBody(c)
@@ -28,8 +25,11 @@ func decodeBody(c *call, in any) error {
 	if body = bytes.TrimPrefix(body, []byte("\ufeff")); len(bytes.TrimSpace(body)) == 0 {
 		return nil
 	}
+	if err := c.admitValues(body); err != nil {
+		return err
+	}
 	if err := json.Unmarshal(body, in, json.RejectUnknownMembers(!c.lenient)); err != nil {
-		return explainJSON(err, body)
+		return cmp.Or(c.refuseEncoding(), explainJSON(err, body))
 	}
 	if c.lenient {
 		return nil
@@ -39,11 +39,8 @@ func decodeBody(c *call, in any) error {
 
 func readBody(c *call) ([]byte, error) {
 	if c.r.ContentLength <= limits.RequestBodyBytes {
-		control := http.NewResponseController(c.w)
-		_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
-		body, err := io.ReadAll(&meteredBody{call: c, body: http.MaxBytesReader(c.w, c.r.Body, limits.RequestBodyBytes)})
+		body, err := io.ReadAll(meteredBody{&c.share, http.MaxBytesReader(c.w, c.r.Body, limits.RequestBodyBytes)})
 		if err == nil {
-			_ = control.SetReadDeadline(time.Time{})
 			return body, nil
 		}
 		if problem.Is(err, problem.Overloaded) {
@@ -54,6 +51,14 @@ func readBody(c *call) ([]byte, error) {
 		}
 	}
 	return nil, problem.New(problem.TooLarge, "the request body is larger than the limit of %d MiB", limits.RequestBodyBytes>>20)
+}
+
+// refuseEncoding names the cause that a compressed body would otherwise hide behind syntax errors.
+func (c *call) refuseEncoding() error {
+	if encoding := c.r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		return invalid("the body has the Content-Encoding %s; send it uncompressed", excerpt.Quote(encoding))
+	}
+	return nil
 }
 
 // refuseNull checks a valid body for null, which decodes as "" or as absent.

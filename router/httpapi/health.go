@@ -4,8 +4,10 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"sync/atomic"
 	"time"
 
+	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 	"github.com/tagshard/tagshard/router/auth"
 )
@@ -40,5 +42,25 @@ func (s *server) ready(ctx context.Context) error {
 	if err := s.router.KeyCatalog().CheckInitialized(ctx); err != nil {
 		return err
 	}
-	return s.router.Ready(ctx)
+	if !s.readiness.settled() {
+		err := s.router.Ready(ctx)
+		if err == nil {
+			s.readiness.wasWhole.Store(true)
+		}
+		return err
+	}
+	// Every router sees the same groups. If one group's trouble failed them all, a load balancer would turn it into everyone's.
+	return s.router.Serving(ctx)
+}
+
+// readiness holds a server that has just started to a higher standard, since its groups may only be starting too.
+type readiness struct {
+	wasWhole   atomic.Bool
+	firstAsked atomic.Pointer[time.Time]
+}
+
+// settled reports whether every group has served at once, or has had time to.
+func (r *readiness) settled() bool {
+	r.firstAsked.CompareAndSwap(nil, new(time.Now()))
+	return r.wasWhole.Load() || time.Since(*r.firstAsked.Load()) > limits.IndexLag
 }

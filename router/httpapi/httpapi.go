@@ -19,6 +19,7 @@ import (
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/capacity"
 	"github.com/tagshard/tagshard/router/links"
 	"github.com/tagshard/tagshard/router/metrics"
 )
@@ -34,8 +35,12 @@ const (
 type Options struct {
 	// Access decides who may do what. Nil means open mode.
 	Access *auth.Guard
-	// MaxRequests bounds the requests in progress, and MaxBufferBytes their bodies. Zero means 4,096 and 256 MiB.
-	MaxRequests, MaxBufferBytes int64
+	// MaxRequests bounds the requests in progress. Zero means 4,096.
+	MaxRequests int64
+	// Pool bounds their bodies and answers. Nil means one of its own.
+	Pool *capacity.Pool
+	// Stall is the read and write timeout of the http.Server, which long requests extend. Zero means capacity.DefaultStall.
+	Stall time.Duration
 	// Deadline bounds every request but import, export and verify. Zero means limits.DefaultDeadline.
 	Deadline time.Duration
 	// Requests counts and logs the requests. Nil means a record of its own, which logs to slog.Default.
@@ -49,15 +54,17 @@ type Options struct {
 }
 
 type server struct {
-	router   *router.Router
-	links    *links.Service
-	access   *auth.Guard
-	requests *semaphore.Weighted
-	buffers  *semaphore.Weighted
-	deadline time.Duration
-	unknown  *metrics.Operation
-	draining func() bool
-	mux      mux
+	router    *router.Router
+	links     *links.Service
+	access    *auth.Guard
+	requests  *semaphore.Weighted
+	pool      *capacity.Pool
+	stall     time.Duration
+	deadline  time.Duration
+	unknown   *metrics.Operation
+	draining  func() bool
+	readiness readiness
+	mux       mux
 }
 
 // New returns the handler of every public HTTP route. Give it requests directly:
@@ -69,7 +76,8 @@ func New(r *router.Router, opts Options) http.Handler {
 		links:    opts.Links,
 		access:   cmp.Or(opts.Access, auth.Open(r.KeyCatalog())),
 		requests: semaphore.NewWeighted(cmp.Or(opts.MaxRequests, defaultMaxRequests)),
-		buffers:  semaphore.NewWeighted(cmp.Or(opts.MaxBufferBytes, defaultMaxBufferBytes)),
+		pool:     cmp.Or(opts.Pool, capacity.New(0)),
+		stall:    cmp.Or(opts.Stall, capacity.DefaultStall),
 		deadline: cmp.Or(opts.Deadline, limits.DefaultDeadline),
 		unknown:  requests.Operation(metrics.HTTP, metrics.Unknown),
 		draining: opts.Draining,
@@ -150,11 +158,12 @@ func (s *server) routes() []route {
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c := &call{w: w, r: r, deadline: s.deadline, began: time.Now(), recorder: s.unknown, buffers: s.buffers, caller: router.Caller{
+	c := &call{w: w, r: r, deadline: s.deadline, began: time.Now(), recorder: s.unknown, caller: router.Caller{
 		Namespace:      r.Header.Get(namespaceHeader),
 		User:           r.Header.Get(userHeader),
 		IdempotencyKey: r.Header.Get(idempotencyKeyHeader),
 	}}
+	c.pool, c.share, c.stall = s.pool, s.pool.Share(freeBufferBytes), s.stall
 	// A client that is told to hang up is not caught sending on a connection that shutdown closes.
 	if s.draining() {
 		w.Header().Set("Connection", "close")

@@ -14,6 +14,9 @@ import (
 	"github.com/tagshard/tagshard/internal/problem"
 )
 
+// maxParameters is where url.ParseQuery gives up.
+const maxParameters = 10_000
+
 // field is a field of an input struct. Its JSON name is also its name as a
 // parameter. Without omitzero it is required, and must be a pointer or a slice.
 type field struct {
@@ -67,7 +70,9 @@ func (fs fields) decodeParameters(c *call, method string, target reflect.Value) 
 		return nil
 	}
 	parameters, err := url.ParseQuery(c.r.URL.RawQuery)
-	if err != nil {
+	if err != nil && strings.Count(c.r.URL.RawQuery, "&") >= maxParameters {
+		return problem.New(problem.LimitExceeded, "the query string has too many parameters; the limit is %d. A POST of a search takes them in its body", maxParameters)
+	} else if err != nil {
 		return invalid("the query string cannot be read: %v; percent-encode its values", err)
 	}
 	for name, values := range parameters {

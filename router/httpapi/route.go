@@ -6,10 +6,9 @@ import (
 	"reflect"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/capacity"
 	"github.com/tagshard/tagshard/router/metrics"
 )
 
@@ -47,9 +46,12 @@ type call struct {
 	recorder  *metrics.Operation
 	began     time.Time
 	requestID string
-	// reservedBytes is the call's share of buffers, which all calls draw on.
-	buffers       *semaphore.Weighted
-	reservedBytes int64
+	// share is the call's part of pool, which all calls draw on.
+	pool  *capacity.Pool
+	share capacity.Share
+	// reads says that the call changes nothing, and so may be refused after it has run.
+	reads bool
+	stall time.Duration
 	// itemID and tagID are the path's {id} and {tag_id}, decoded. subject is any other parameter.
 	itemID, tagID, subject string
 	// lenient is the route's.

@@ -1,15 +1,19 @@
 package httpapi
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/capacity"
 )
 
 // jsonLines stands, in a route's description, for a stream of any length.
@@ -41,10 +45,10 @@ func (s *server) importItems(c *call) error {
 	if err := fields(nil).decodeParameters(c, http.MethodPost, reflect.Value{}); err != nil {
 		return err
 	}
-	if err := c.reserve(transferBufferBytes); err != nil {
-		return err
+	if err := cmp.Or(c.refuseEncoding(), c.share.Grow(capacity.TransferBytes)); err != nil {
+		return c.refuseUpload(err)
 	}
-	summary, err := s.router.Import(c.r.Context(), c.caller, c.r.Body)
+	summary, err := s.router.Import(c.r.Context(), c.caller, upload{c})
 	if err != nil {
 		return err
 	}
@@ -81,7 +85,7 @@ func (s *server) exportItems(c *call) error {
 	if err := fieldsOf(reflect.TypeOf(in)).decode(c, http.MethodGet, &in); err != nil {
 		return err
 	}
-	if err := c.reserve(transferBufferBytes); err != nil {
+	if err := c.share.Grow(capacity.TransferBytes); err != nil {
 		return err
 	}
 	c.w.Header().Set("Content-Type", jsonLinesType)
@@ -91,10 +95,10 @@ func (s *server) exportItems(c *call) error {
 	if c.r.Method == http.MethodHead {
 		return nil
 	}
-	out := download{w: c.w}
+	out := download{call: c}
 	search := &api.Search{Q: in.Q, All: in.All, Any: optionalList(in.Any), None: in.None, Service: in.Service, Scopes: optionalList(in.Scopes)}
 	err := s.router.ExportMatches(c.r.Context(), c.caller, search, in.Format, &out)
-	if err == nil || !out.started {
+	if c.allowWriting(c.stall); err == nil || !out.started {
 		return err
 	}
 	// The 200 has gone out, so the connection is broken instead. The last line is
@@ -106,13 +110,32 @@ func (s *server) exportItems(c *call) error {
 	panic(http.ErrAbortHandler)
 }
 
-// download notes whether it is too late to answer with a problem.
+// upload is a body of any length, which fails if the client stops sending.
+type upload struct{ call *call }
+
+func (u upload) Read(p []byte) (int, error) {
+	control := http.NewResponseController(u.call.w)
+	_ = control.SetReadDeadline(time.Now().Add(capacity.TransferStalls * u.call.stall))
+	n, err := u.call.r.Body.Read(p)
+	if errors.Is(err, io.EOF) {
+		// From now on a timeout would pass for the client's departure, and cancel the work that remains.
+		_ = control.SetReadDeadline(time.Time{})
+	}
+	return n, err
+}
+
+// download is an answer of any length, which fails if the client stops reading. It notes whether it is too late to answer with a problem.
 type download struct {
-	w       io.Writer
+	call    *call
 	started bool
 }
 
 func (d *download) Write(p []byte) (int, error) {
 	d.started = true
-	return d.w.Write(p)
+	d.call.allowWriting(capacity.TransferStalls * d.call.stall)
+	return d.call.w.Write(p)
+}
+
+func (c *call) allowWriting(d time.Duration) {
+	_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(d))
 }

@@ -24,6 +24,7 @@ import (
 
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/auth"
+	"github.com/tagshard/tagshard/router/capacity"
 	"github.com/tagshard/tagshard/router/grpcapi"
 	"github.com/tagshard/tagshard/router/httpapi"
 	"github.com/tagshard/tagshard/router/links"
@@ -31,7 +32,6 @@ import (
 )
 
 const (
-	// Bodies and answers have no timeout here: an import or export may take hours.
 	headerTimeout = 10 * time.Second
 	idleTimeout   = 2 * time.Minute
 	acceptPause   = 50 * time.Millisecond
@@ -53,6 +53,10 @@ type Options struct {
 	Links links.Options
 	// TLS is from LoadTLS, or nil for plain text.
 	TLS *tls.Config
+	// MemoryBytes is the process's budget, of which requests get a part. It is zero if there is none.
+	MemoryBytes int64
+	// Stall is how long a client may take to send a request, or to take an answer. Zero means capacity.DefaultStall.
+	Stall time.Duration
 }
 
 // Server is a listening port.
@@ -78,18 +82,26 @@ func Serve(l net.Listener, r *router.Router, options Options) *Server {
 	}
 	requests := metrics.NewRequests(logger)
 	scrape := metrics.Handler(logger, slices.Concat(requests.Collectors(), options.Collectors, []prometheus.Collector{metrics.Cluster(r)}))
-	s := &Server{listener: l, links: shortener, grpc: grpcapi.New(r, shortener, access, requests), failed: make(chan error, 1)}
+	pool, stall := capacity.ForProcess(options.MemoryBytes), cmp.Or(options.Stall, capacity.DefaultStall)
+	greeting := min(headerTimeout, stall)
+	s := &Server{listener: l, links: shortener, failed: make(chan error, 1)}
+	s.grpc = grpcapi.New(r, shortener, access, requests, grpcapi.Options{Pool: pool, Handshake: greeting, Stall: stall})
 	s.http = &http.Server{
-		Handler:           httpapi.New(r, httpapi.Options{Access: access, Links: shortener, Requests: requests, Metrics: scrape, Draining: s.draining.Load}),
-		ReadHeaderTimeout: headerTimeout,
-		IdleTimeout:       idleTimeout,
-		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+		Handler: httpapi.New(r, httpapi.Options{
+			Access: access, Links: shortener, Requests: requests, Metrics: scrape, Draining: s.draining.Load, Pool: pool, Stall: stall,
+		}),
+		ReadHeaderTimeout: greeting,
+		// Imports, exports and the like extend these as they make progress.
+		ReadTimeout:  stall,
+		WriteTimeout: stall,
+		IdleTimeout:  idleTimeout,
+		ErrorLog:     slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
 	}
 	if options.TLS != nil {
 		l = tls.NewListener(l, options.TLS)
 	}
 	split := cmux.New(l)
-	split.SetReadTimeout(headerTimeout)
+	split.SetReadTimeout(greeting)
 	split.HandleError(func(err error) bool {
 		// cmux retries at once, and would spin while file descriptors are short.
 		if !errors.Is(err, net.ErrClosed) {
