@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/disk"
 	"github.com/tagshard/tagshard/internal/place"
 )
 
@@ -28,8 +29,8 @@ func OpenAlone(ctx context.Context, config Config, groups int) (*Node, error) {
 		return nil, err
 	}
 	n.cluster = cluster.New(n.id, alone{n})
-	if err := n.initAlone(ctx, groups); err != nil {
-		return nil, errors.Join(err, n.Close())
+	if err := n.logs.Alarm.Unless(func() error { return disk.Catch(func() error { return n.initAlone(ctx, groups) }) }); err != nil {
+		return nil, errors.Join(n.explain(err), n.Close())
 	}
 	return n, nil
 }
@@ -49,7 +50,7 @@ func (n *Node) initAlone(ctx context.Context, groups int) error {
 	if _, err := n.adopt(layout); err != nil {
 		return err
 	}
-	n.background.Go(func() { n.followLayout(n.life) })
+	n.background.Go(n.guarded(func() { n.followLayout(n.life) }))
 	return n.settle(ctx, layout)
 }
 

@@ -1,23 +1,24 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
+	"hash/crc32"
 	"io/fs"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/disk"
 	"github.com/tagshard/tagshard/raftlog"
 )
 
 // formatVersion covers all that a data directory holds: keys, rows, log commands,
 // the hashes that place rows, and the folding of tag names.
-const formatVersion = 2
+const formatVersion = 3
 
 const (
 	formatFile = "FORMAT"
@@ -28,20 +29,25 @@ const (
 )
 
 // strays are files that leave a directory as good as empty.
-var strays = []string{"lost+found", ".DS_Store", ".gitkeep", formatFile + temporarySuffix}
+var strays = []string{"lost+found", ".DS_Store", ".gitkeep", formatFile + disk.TemporarySuffix}
 
 // claimDir checks that dir holds data of this format, or marks it so if it is empty.
 // It writes nothing to a directory that it refuses.
 func claimDir(files vfs.FS, dir string) error {
-	text, err := readFile(files, dir, formatFile)
+	path := files.PathJoin(dir, formatFile)
+	text, err := disk.ReadFile(files, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return claimEmptyDir(files, dir)
 	}
 	if err != nil {
 		return fmt.Errorf("reading the data directory: %w", err)
 	}
+	// An identity whose checksum holds was written in this format, whatever the file says.
+	if _, err := readFile(files, dir, idFile); err == nil && string(text) != fmt.Sprintf(formatText, formatVersion) {
+		return &disk.DamageError{Path: path, Cause: fmt.Errorf("it does not name format %d, which the other files have", formatVersion)}
+	}
 	var version int
-	if _, err := fmt.Sscanf(text, formatText, &version); err != nil || version < 1 {
+	if _, err := fmt.Sscanf(string(text), formatText, &version); err != nil || version < 1 {
 		return fmt.Errorf("%s is not a tagshard data directory: its %s file is not ours. Choose another with --data", dir, formatFile)
 	}
 	if version < formatVersion {
@@ -64,7 +70,19 @@ func claimEmptyDir(files vfs.FS, dir string) error {
 	if i := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(strays, name) }); i >= 0 {
 		return fmt.Errorf("%s is not a tagshard data directory: it holds %q and no %s file. Choose an empty one with --data", dir, names[i], formatFile)
 	}
-	return errors.Join(writeFile(files, dir, formatFile, fmt.Sprintf(formatText, formatVersion)), raftlog.SyncDir(files, files.PathDir(dir)))
+	return errors.Join(disk.WriteFile(files, files.PathJoin(dir, formatFile), fmt.Appendf(nil, formatText, formatVersion)), disk.SyncDir(files, files.PathDir(dir)))
+}
+
+// checkComplete fails if a node that has been in a cluster lacks a part of its data. It would
+// start that afresh, and then vote as the same replica with no memory of what it had promised.
+func checkComplete(files vfs.FS, dir string) error {
+	if _, err := files.Stat(files.PathJoin(dir, layoutFile)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if _, err := files.Stat(files.PathJoin(dir, idFile)); errors.Is(err, fs.ErrNotExist) {
+		return &disk.DamageError{Path: files.PathJoin(dir, idFile), Cause: disk.ErrMissing}
+	}
+	return cmp.Or(raftlog.CheckStoreExists(files, files.PathJoin(dir, logDir)), disk.CheckExists(files, files.PathJoin(dir, stateDir)))
 }
 
 // claimID returns the id of the node that dir belongs to, which must have the given name.
@@ -73,39 +91,33 @@ func claimEmptyDir(files vfs.FS, dir string) error {
 func claimID(files vfs.FS, dir, name string) (string, error) {
 	id, err := readFile(files, dir, idFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		id = fmt.Sprintf("%s/%08x\n", name, rand.Uint32())
+		id = fmt.Sprintf("%s/%08x", name, rand.Uint32())
 		err = writeFile(files, dir, idFile, id)
 	}
 	if owner := cluster.NameOf(id); err == nil && owner != name {
 		err = fmt.Errorf("%s holds the data of node %s, not %s. Start that node, or choose another --data", dir, owner, name)
 	}
-	return strings.TrimSpace(id), err
+	return id, err
+}
+
+// trailer is the line that ends each of the node's own files. Its checksum also covers the format.
+func trailer(text string) string {
+	return fmt.Sprintf("\n%08x\n", crc32.ChecksumIEEE(fmt.Appendf(nil, formatText+"%s", formatVersion, text)))
 }
 
 func readFile(files vfs.FS, dir, name string) (string, error) {
-	file, err := files.Open(files.PathJoin(dir, name))
+	path := files.PathJoin(dir, name)
+	data, err := disk.ReadFile(files, path)
 	if err != nil {
 		return "", err
 	}
-	text, err := io.ReadAll(io.LimitReader(file, 1<<20))
-	return string(text), errors.Join(err, file.Close())
+	text := string(data[:max(0, len(data)-len(trailer("")))])
+	if string(data) != text+trailer(text) {
+		return "", &disk.DamageError{Path: path, Cause: disk.ErrChecksum}
+	}
+	return text, nil
 }
 
-const temporarySuffix = ".tmp"
-
-// writeFile is atomic and durable.
 func writeFile(files vfs.FS, dir, name, text string) error {
-	path := files.PathJoin(dir, name)
-	file, err := files.Create(path+temporarySuffix, vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return err
-	}
-	_, err = io.WriteString(file, text)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := files.Rename(path+temporarySuffix, path); err != nil {
-		return err
-	}
-	return raftlog.SyncDir(files, dir)
+	return disk.WriteFile(files, files.PathJoin(dir, name), []byte(text+trailer(text)))
 }

@@ -28,7 +28,7 @@ func contents(t *testing.T, dir string) map[string]string {
 
 func TestNewerOrForeignDirectoryIsRefusedUntouched(t *testing.T) {
 	for _, refused := range []struct{ file, text, message string }{
-		{"FORMAT", "tagshard data format 3\n", "has data format 3"},
+		{"FORMAT", "tagshard data format 4\n", "has data format 4"},
 		{"FORMAT", "tagshard data format 1\n", "has data format 1"},
 		{"FORMAT", "something else\n", "not a tagshard data directory"},
 		{"thesis.txt", "draft", `it holds "thesis.txt"`},

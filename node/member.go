@@ -9,6 +9,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/cluster"
 	"github.com/tagshard/tagshard/internal/cluster/mesh"
+	"github.com/tagshard/tagshard/internal/disk"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/raftlog"
 )
@@ -33,8 +34,8 @@ func OpenMember(config Config, name string, link mesh.Config) (*Member, error) {
 		return nil, err
 	}
 	m := &Member{Node: n}
-	if err := m.join(link); err != nil {
-		return nil, errors.Join(err, m.Close())
+	if err := disk.Catch(func() error { return m.join(link) }); err != nil {
+		return nil, errors.Join(n.explain(err), m.Close())
 	}
 	return m, nil
 }
@@ -57,7 +58,7 @@ func (m *Member) join(link mesh.Config) error {
 	if _, err := m.adopt(layout); err != nil {
 		return err
 	}
-	m.background.Go(func() { m.followLayout(m.life) })
+	m.background.Go(m.guarded(func() { m.followLayout(m.life) }))
 	if layout != nil && m.sawLeaving(layout) {
 		m.background.Go(func() { m.checkNotRemoved(m.life) })
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tagshard/tagshard/internal/cluster"
-	"github.com/tagshard/tagshard/internal/event"
+	"github.com/tagshard/tagshard/internal/disk"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/node/hot"
 	"github.com/tagshard/tagshard/raftlog"
@@ -46,6 +46,8 @@ type Config struct {
 	TrailingLogBytes int64
 	// DeadAfter is how long a node may be down before its replicas are rebuilt elsewhere.
 	DeadAfter time.Duration
+	// DiskTimeout is how long a write to the log may hang before the node stops. Tests lower it from 10 s.
+	DiskTimeout time.Duration
 	// Split says when tags split.
 	Split hot.Thresholds
 	// Reached, if set, is told of each step of a move before it is taken. Tests crash there.
@@ -58,13 +60,16 @@ type Node struct {
 	id      string // of its replicas, in Raft
 	config  Config
 	cluster *cluster.Cluster
-	failed  chan error
 	space   atomic.Pointer[space]
 
-	dirLock io.Closer
-	logs    *raftlog.Store
-	state   *rows.DB
-	catalog *catalog.Catalog
+	failOnce sync.Once
+	failed   chan error
+	closed   chan struct{}
+
+	dirLock, stallWatch io.Closer
+	logs                *raftlog.Store
+	state               *rows.DB
+	catalog             *catalog.Catalog
 
 	completer completer
 	leases    leases
@@ -85,18 +90,19 @@ type Node struct {
 }
 
 // openStorage returns a node that hosts nothing yet.
-func openStorage(config Config, name string) (*Node, error) {
+func openStorage(config Config, name string) (_ *Node, err error) {
+	defer func() { err = advise(err, config.Dir, name) }()
 	config.FS = cmp.Or(config.FS, vfs.Default)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
 	config.DeadAfter = cmp.Or(config.DeadAfter, DefaultDeadAfter)
+	config.DiskTimeout = cmp.Or(config.DiskTimeout, raftlog.DefaultDiskTimeout)
 	files, dir := config.FS, config.Dir
 	if err := claimDir(files, dir); err != nil {
 		return nil, err
 	}
-	n := &Node{config: config, failed: make(chan error, 1)}
-	err := n.checkSpace()
-	if err != nil {
+	n := &Node{config: config, failed: make(chan error, 1), closed: make(chan struct{})}
+	if err := cmp.Or(checkUndamaged(files, dir), checkComplete(files, dir), n.checkSpace()); err != nil {
 		return nil, err
 	}
 	if n.dirLock, err = files.Lock(files.PathJoin(dir, "LOCK")); err != nil {
@@ -108,17 +114,21 @@ func openStorage(config Config, name string) (*Node, error) {
 	if n.logs, err = raftlog.OpenStore(files, files.PathJoin(dir, logDir), config.Logger); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the log: %w", err), n.dirLock.Close())
 	}
+	files, n.stallWatch = n.watchedForStalls()
 	if n.state, err = rows.Open(files, files.PathJoin(dir, stateDir), config.MemoryBytes, shard.Merges, config.Logger); err != nil {
-		return nil, errors.Join(fmt.Errorf("opening the state: %w", err), n.logs.Close(), n.dirLock.Close())
+		return nil, errors.Join(fmt.Errorf("opening the state: %w", err), n.stallWatch.Close(), n.logs.Close(), n.dirLock.Close())
+	}
+	if err := disk.Catch(func() error { n.catalog = catalog.Open(n.state); return nil }); err != nil {
+		return nil, errors.Join(cmp.Or(n.state.Alarm.Err(), err), n.stallWatch.Close(), n.logs.Close(), n.dirLock.Close())
 	}
 	if config.OwedBytes != nil {
 		n.state.Yield(config.OwedBytes)
 	}
-	n.catalog = catalog.Open(n.state)
 	n.replicas.Store(&map[uint32]*replica{})
 	n.life, n.stop = context.WithCancel(context.Background())
 	n.background.Go(func() { n.watchSpace(n.life) })
-	n.closeOnce = sync.OnceValue(n.close)
+	go n.watchStorage()
+	n.closeOnce = sync.OnceValue(n.closeUnlessFailed)
 	return n, nil
 }
 
@@ -128,14 +138,18 @@ func (n *Node) ID() string { return n.id }
 // Cluster returns the node's view of the cluster, for a router in the same process.
 func (n *Node) Cluster() *cluster.Cluster { return n.cluster }
 
-// Failed delivers an error if the node's disk fails or fills. The process should then stop.
-func (n *Node) Failed() <-chan error { return n.failed }
-
-// fail keeps the first cause, which is the one to report.
-func (n *Node) fail(err error) { event.Offer(n.failed, err) }
-
-// Close stops the node, after a checkpoint of each replica.
+// Close stops the node, after a checkpoint of each replica. If its storage has failed, which
+// Failed reports, it waits for nothing: a write to such a disk may never return.
 func (n *Node) Close() error { return n.closeOnce() }
+
+func (n *Node) closeUnlessFailed() error {
+	defer close(n.closed)
+	defer n.stop()
+	if n.logs.Alarm.Err() != nil {
+		return n.dirLock.Close()
+	}
+	return errors.Join(n.explain(n.logs.Alarm.Unless(n.close)), n.dirLock.Close())
+}
 
 func (n *Node) close() error {
 	n.hosting.Lock() // no replica starts after this
@@ -151,5 +165,5 @@ func (n *Node) close() error {
 		r.serving.Lock()
 	}
 	n.serving.Lock()
-	return errors.Join(append(errs, n.state.Close(), n.logs.Close(), n.dirLock.Close())...)
+	return errors.Join(append(errs, n.state.Close(), n.stallWatch.Close(), n.logs.Close())...)
 }

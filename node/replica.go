@@ -45,8 +45,8 @@ func (n *Node) host(group *wire.Layout_Group, stripeBits uint32) (*replica, erro
 	}
 	var err error
 	r.log, err = raftlog.Open(raftlog.Config{
-		Group: group.Id, ID: r.seat, Store: n.logs, Machine: machine, Network: n.network, Logger: n.config.Logger, Fatal: n.fail,
-		TrailingLogBytes: n.config.TrailingLogBytes,
+		Group: group.Id, ID: r.seat, Store: n.logs, Machine: machine, Network: n.network, Logger: n.config.Logger, Fatal: n.failStorage,
+		TrailingLogBytes: n.config.TrailingLogBytes, DiskTimeout: n.config.DiskTimeout,
 	})
 	if err != nil {
 		return nil, err
@@ -56,14 +56,14 @@ func (n *Node) host(group *wire.Layout_Group, stripeBits uint32) (*replica, erro
 		r.relay = relay.New(group.Id, r.shard, r.log, n.cluster, logger)
 		r.watcher = hot.New(group.Id, r.shard, r.log, n.cluster, n.config.Split, logger)
 		r.background.Go(func() { r.relay.Run(life) })
-		r.background.Go(func() { r.watcher.Run(life) })
+		r.background.Go(n.guarded(func() { r.watcher.Run(life) }))
 	} else {
-		r.background.Go(func() { n.watchLeadership(life, r) })
-		r.background.Go(func() {
+		r.background.Go(n.guarded(func() { n.watchLeadership(life, r) }))
+		r.background.Go(n.guarded(func() {
 			rebalance.Run(life, rebalance.Config{
 				Cluster: n.cluster, Catalog: n.catalog, Log: r.log, DeadAfter: n.config.DeadAfter, Logger: n.config.Logger, Reached: n.config.Reached,
 			})
-		})
+		}))
 	}
 	replicas := maps.Clone(*n.replicas.Load())
 	replicas[group.Id] = r

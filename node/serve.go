@@ -19,7 +19,18 @@ const catchUpWait = 50 * time.Millisecond
 var errInitializing = wire.Refuse(wire.Refusal_UNAVAILABLE, "it is still being initialized")
 
 // Call answers a request to one of the node's replicas.
-func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
+func (n *Node) Call(ctx context.Context, request *wire.Request) (reply *wire.Reply, err error) {
+	err = n.guard(request, func() error {
+		reply, err = n.call(ctx, request)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return reply, nil
+}
+
+func (n *Node) call(ctx context.Context, request *wire.Request) (*wire.Reply, error) {
 	switch op := request.Op.(type) {
 	case *wire.Request_DescribeNode:
 		if !n.serving.TryRLock() {
@@ -82,6 +93,10 @@ func (n *Node) Call(ctx context.Context, request *wire.Request) (*wire.Reply, er
 
 // Find answers a request for items, homes or stripes.
 func (n *Node) Find(ctx context.Context, request *wire.Request, found *wire.Found) error {
+	return n.guard(request, func() error { return n.find(ctx, request, found) })
+}
+
+func (n *Node) find(ctx context.Context, request *wire.Request, found *wire.Found) error {
 	_, err := serve(n, request.Group, func(r *replica) (*wire.Found, error) {
 		if items := request.GetReadItems(); items != nil && r.shard != nil {
 			if err := r.log.BarrierWith(ctx, raftlog.Witness{ID: request.WitnessSeat, Term: request.WitnessTerm}); err != nil {

@@ -2,10 +2,12 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/dustin/go-humanize"
 
 	"github.com/tagshard/tagshard/internal/event"
@@ -28,7 +30,10 @@ type space struct {
 
 // checkSpace fails if the node must stop. A file system that does not tell its size is never short.
 func (n *Node) checkSpace() error {
-	usage, _ := n.config.FS.GetDiskUsage(n.config.Dir)
+	usage, err := n.config.FS.GetDiskUsage(n.config.Dir)
+	if err != nil && !errors.Is(err, vfs.ErrUnsupported) && !errors.Is(err, errors.ErrUnsupported) {
+		return fmt.Errorf("measuring the free space in %s: %w", n.config.Dir, err)
+	}
 	free, reserve := usage.AvailBytes, min(usage.TotalBytes/4, maxReserveBytes)
 	if free < reserve/16 {
 		return fmt.Errorf("the disk of %s is full: %s is free. Free at least %s, and start the node again", n.config.Dir, humanize.IBytes(free), humanize.IBytes(reserve))

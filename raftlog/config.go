@@ -28,7 +28,11 @@ var (
 // MaxCommandBytes is the size of the largest command that Propose accepts.
 const MaxCommandBytes = 64 << 20
 
-// StateMachine is the deterministic state that a group replicates.
+// DefaultDiskTimeout is the default of Config.DiskTimeout.
+const DefaultDiskTimeout = 10 * time.Second
+
+// StateMachine is the deterministic state that a group replicates. A method that
+// cannot read the state may panic with a disk.Unreadable, which stops the replica.
 type StateMachine interface {
 	// Apply applies the commands packed in one log entry and returns one result
 	// for each. Commands are never modified afterwards, so the machine may
@@ -73,7 +77,8 @@ type Config struct {
 	// PeerTimeout bounds one call to a peer, and a pause in a snapshot transfer.
 	// Default 5 s.
 	PeerTimeout time.Duration
-	// DiskTimeout is how long a log write may hang before Fatal. Default 10 s.
+	// DiskTimeout is how long a log write may hang before Fatal. A leader stands
+	// down after a fifth of it. Default 10 s.
 	DiskTimeout time.Duration
 	// CheckpointLogBytes forces a checkpoint once this much log has been written
 	// since the last, whatever the machine says. Default 256 MiB.
@@ -99,7 +104,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.Logger = orDiscard(c.Logger).With("group", c.Group)
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 400*time.Millisecond)
 	c.PeerTimeout = cmp.Or(c.PeerTimeout, 5*time.Second)
-	c.DiskTimeout = cmp.Or(c.DiskTimeout, 10*time.Second)
+	c.DiskTimeout = cmp.Or(c.DiskTimeout, DefaultDiskTimeout)
 	c.CheckpointLogBytes = cmp.Or(c.CheckpointLogBytes, 256<<20)
 	c.TrailingLogBytes = cmp.Or(c.TrailingLogBytes, 64<<20)
 	c.CatchUpLogBytes = max(cmp.Or(c.CatchUpLogBytes, 1<<30), c.TrailingLogBytes)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/tagshard/tagshard/internal/disk"
 	"github.com/tagshard/tagshard/internal/event"
 )
 
@@ -47,7 +48,11 @@ func (f *fsm) Apply(entry *raft.Log) any {
 		f.abort(fmt.Errorf("apply entry %d: %w", entry.Index, err))
 		return nil
 	}
-	results := f.machine.Apply(entry.Index, commands)
+	var results []any
+	if err := disk.Catch(func() error { results = f.machine.Apply(entry.Index, commands); return nil }); err != nil {
+		f.abort(fmt.Errorf("apply entry %d: %w", entry.Index, err))
+		return nil
+	}
 	if len(results) != len(commands) {
 		f.abort(fmt.Errorf("apply entry %d: %d results for %d commands", entry.Index, len(results), len(commands)))
 		return nil
@@ -122,7 +127,7 @@ func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 	f.lastCheckpoint = c
 	go func() {
 		defer close(c.done)
-		if err := commit(); err != nil {
+		if err := disk.Catch(commit); err != nil {
 			c.err = fmt.Errorf("checkpoint: %w", err)
 			f.abort(c.err)
 		}
@@ -157,7 +162,12 @@ func (f *fsm) makeDurable() error {
 func (f *fsm) export(w io.Writer) error {
 	f.restoreMu.RLock()
 	defer f.restoreMu.RUnlock()
-	return f.machine.Export(w)
+	var writeErr error
+	if err := disk.Catch(func() error { writeErr = f.machine.Export(w); return nil }); err != nil {
+		f.abort(fmt.Errorf("export a snapshot: %w", err))
+		return err
+	}
+	return writeErr
 }
 
 // Restore implements raft.FSM, for the received snapshot that is now the latest.
@@ -193,7 +203,7 @@ func (f *fsm) replaceState(index uint64, data io.Reader) error {
 	}
 	f.restoreMu.Lock()
 	defer f.restoreMu.Unlock()
-	if err := f.machine.Restore(data); err != nil {
+	if err := disk.Catch(func() error { return f.machine.Restore(data) }); err != nil {
 		return err
 	}
 	f.applied.Store(f.machine.Applied())

@@ -117,7 +117,7 @@ func (l *groupLog) GetLog(index uint64, entry *raft.Log) error {
 	}
 	value, err := l.store.get(entryKey(l.group, index))
 	if err != nil {
-		l.store.failAndPark(fmt.Errorf("read entry %d of group %d: %w", index, l.group, err))
+		l.store.Alarm.Park(fmt.Errorf("read entry %d of group %d: %w", index, l.group, err))
 	}
 	if value == nil {
 		return raft.ErrLogNotFound

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tagshard/tagshard/internal/disk"
 )
 
 // listMachine appends each command to a list, and answers with the command. It
@@ -135,7 +137,7 @@ func (m *listMachine) save(state listState) error {
 		return err
 	}
 	return errors.Join(gob.NewEncoder(file).Encode(state), file.Sync(), file.Close(),
-		m.fs.Rename(m.path+".new", m.path), SyncDir(m.fs, m.fs.PathDir(m.path)))
+		m.fs.Rename(m.path+".new", m.path), disk.SyncDir(m.fs, m.fs.PathDir(m.path)))
 }
 
 func (m *listMachine) Export(w io.Writer) error {

@@ -56,7 +56,7 @@ func Open(cfg Config) (*Replica, error) {
 	}
 	r.refuseWork = sync.OnceFunc(func() { close(r.stopping) })
 	r.closeOnce = sync.OnceValue(r.close)
-	if err := cfg.Store.unlessFailed(r.start); err != nil {
+	if err := cfg.Store.Alarm.Unless(r.start); err != nil {
 		cfg.Store.release(cfg.Group)
 		return nil, fmt.Errorf("open group %d: %w", cfg.Group, err)
 	}
@@ -113,7 +113,7 @@ func (r *Replica) Bootstrap(voters []string) error {
 		return ErrClosed
 	}
 	in := r.instance.Load()
-	if err := r.cfg.Store.unlessFailed(func() error { return in.raft.BootstrapCluster(members).Error() }); err != nil {
+	if err := r.cfg.Store.Alarm.Unless(func() error { return in.raft.BootstrapCluster(members).Error() }); err != nil {
 		if errors.Is(err, raft.ErrCantBootstrap) {
 			return ErrBootstrapped
 		}
@@ -168,7 +168,7 @@ func (r *Replica) close() error {
 	defer r.cfg.Store.release(r.cfg.Group)
 	defer close(r.closed)
 	r.refuseWork()
-	err := r.cfg.Store.unlessFailed(r.shutDown)
+	err := r.cfg.Store.Alarm.Unless(r.shutDown)
 	if err != nil {
 		r.halt()
 		return fmt.Errorf("close group %d: %w", r.cfg.Group, err)

@@ -7,6 +7,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
+
+	"github.com/tagshard/tagshard/internal/disk"
 )
 
 // snapshotStore is a group's raft.SnapshotStore. It knows only the latest
@@ -98,7 +100,7 @@ func (s *snapshotSink) Close() error {
 
 func (s *snapshotSink) keepReceived() error {
 	store := s.log.store
-	if err := errors.Join(s.file.Sync(), s.file.Close(), SyncDir(store.fs, store.spoolDir)); err != nil {
+	if err := errors.Join(s.file.Sync(), s.file.Close(), disk.SyncDir(store.fs, store.spoolDir)); err != nil {
 		return err
 	}
 	data, _, err := store.openVerifiedSpool(s.record.Spool)

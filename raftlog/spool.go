@@ -10,6 +10,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tagshard/tagshard/internal/disk"
 )
 
 // A spool is a file that holds a snapshot on its way between two replicas: the
@@ -55,22 +57,24 @@ func (s *Store) exportSpool(group uint32, export func(io.Writer) error, stop <-c
 		return nil, 0, err
 	}
 	remove := func() error { return s.fs.Remove(s.spoolPath(name)) }
-	digest := xxhash.New()
-	w := bufio.NewWriterSize(stoppableWriter{io.MultiWriter(digest, file), stop}, spoolBufferBytes)
+	digest, written := xxhash.New(), newTally()
+	spooled := io.MultiWriter(written, file)
+	w := bufio.NewWriterSize(stoppableWriter{io.MultiWriter(digest, spooled), stop}, spoolBufferBytes)
 	if err = export(w); err == nil {
 		err = w.Flush()
 	}
 	if err == nil {
-		_, err = file.Write(digest.Sum(nil))
+		_, err = spooled.Write(digest.Sum(nil))
 	}
 	if err = errors.Join(err, file.Close()); err != nil {
 		return nil, 0, errors.Join(err, remove())
 	}
-	file, size, err := s.openSpool(name)
+	file, _, err = s.openSpool(name)
 	if err != nil {
 		return nil, 0, errors.Join(err, remove())
 	}
-	return readCloser{file, func() error { return errors.Join(file.Close(), remove()) }}, size, nil
+	sent := &checkedReader{file: file, path: s.spoolPath(name), alarm: s.Alarm, written: written, read: newTally()}
+	return readCloser{sent, func() error { return errors.Join(file.Close(), remove()) }}, written.bytes, nil
 }
 
 func (s *Store) openSpool(name string) (vfs.File, int64, error) {
@@ -93,6 +97,9 @@ func (s *Store) openVerifiedSpool(name string) (io.ReadCloser, int64, error) {
 	}
 	size -= checksumBytes
 	if err := verifyChecksum(file, size); err != nil {
+		if errors.Is(err, errDamagedSnapshot) {
+			err = &disk.DamageError{Path: s.spoolPath(name), Cause: err}
+		}
 		return nil, 0, errors.Join(err, file.Close())
 	}
 	return readCloser{bufio.NewReaderSize(io.NewSectionReader(file, 0, size), spoolBufferBytes), file.Close}, size, nil

@@ -13,26 +13,32 @@ import (
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/tagshard/tagshard/internal/pebblelog"
+	"github.com/tagshard/tagshard/internal/disk"
 )
 
 // Store holds the logs, votes and snapshot records of all of a node's groups
 // in one synced Pebble, so that groups writing together share an fsync.
 type Store struct {
-	db       *pebble.DB
+	db       *disk.DB
 	fs       vfs.FS
 	spoolDir string
 
 	spoolsCreated                 atomic.Uint64
 	writesStarted, writesFinished atomic.Uint64
 
-	failOnce sync.Once
-	failed   chan struct{}
-	failure  error // set before failed is closed
+	// Alarm makes every replica on the store stop and call its Fatal.
+	Alarm *disk.Alarm
 
 	mu     sync.Mutex
 	inUse  map[uint32]bool
 	closed bool
+}
+
+const pebbleDir = "log"
+
+// CheckStoreExists fails unless dir holds a store. OpenStore would start an empty one, which has no votes.
+func CheckStoreExists(fs vfs.FS, dir string) error {
+	return disk.CheckExists(fs, fs.PathJoin(dir, pebbleDir))
 }
 
 // OpenStore opens or creates the store in dir. All file access goes through fs.
@@ -40,14 +46,14 @@ func OpenStore(fs vfs.FS, dir string, logger *slog.Logger) (*Store, error) {
 	s := &Store{
 		fs:       fs,
 		spoolDir: fs.PathJoin(dir, "snapshots"),
-		failed:   make(chan struct{}),
+		Alarm:    disk.NewAlarm(),
 		inUse:    map[uint32]bool{},
 	}
-	err := s.unlessFailed(func() (err error) {
-		if s.db, err = pebble.Open(fs.PathJoin(dir, "log"), s.pebbleOptions(orDiscard(logger))); err != nil {
+	err := s.Alarm.Unless(func() (err error) {
+		if s.db, err = disk.Open(fs.PathJoin(dir, pebbleDir), s.pebbleOptions(), s.Alarm, orDiscard(logger).With("store", "log")); err != nil {
 			return err
 		}
-		if err := errors.Join(fs.MkdirAll(s.spoolDir, 0o750), SyncDir(fs, dir)); err != nil {
+		if err := errors.Join(fs.MkdirAll(s.spoolDir, 0o750), disk.SyncDir(fs, dir)); err != nil {
 			return errors.Join(err, s.db.Close())
 		}
 		return nil
@@ -59,10 +65,9 @@ func OpenStore(fs vfs.FS, dir string, logger *slog.Logger) (*Store, error) {
 }
 
 // pebbleOptions suits data that is appended, rarely read and soon deleted.
-func (s *Store) pebbleOptions(logger *slog.Logger) *pebble.Options {
+func (s *Store) pebbleOptions() *pebble.Options {
 	opts := &pebble.Options{
 		FS:                          s.fs,
-		Logger:                      pebblelog.Logger{Log: logger.With("store", "log"), Fatal: s.failAndPark},
 		FormatMajorVersion:          pebble.FormatTableFormatV6,
 		CacheSize:                   32 << 20, // memtables included
 		MemTableSize:                8 << 20,
@@ -93,7 +98,7 @@ func (s *Store) Close() error {
 		return fmt.Errorf("close raft log: %d replicas are still open", len(s.inUse))
 	}
 	s.closed = true
-	return s.unlessFailed(s.db.Close)
+	return s.Alarm.Unless(s.db.Close)
 }
 
 // Groups lists, in order, the groups that have Raft state here.
@@ -120,7 +125,7 @@ func (s *Store) Drop(group uint32) error {
 		return err
 	}
 	defer s.release(group)
-	return s.unlessFailed(func() error {
+	return s.Alarm.Unless(func() error {
 		s.write(pebble.Sync, func(b *pebble.Batch) error {
 			return errors.Join(
 				b.DeleteRange(entryKey(group, 0), groupEnd(kindEntry, group), nil),
@@ -164,8 +169,8 @@ func (s *Store) get(key []byte) ([]byte, error) {
 
 // write commits one atomic batch. If it cannot, it never returns.
 func (s *Store) write(opts *pebble.WriteOptions, fill func(*pebble.Batch) error) {
-	if isClosed(s.failed) {
-		s.failAndPark(s.failure)
+	if err := s.Alarm.Err(); err != nil {
+		s.Alarm.Park(err)
 	}
 	s.writesStarted.Add(1)
 	batch := s.db.NewBatch()
@@ -174,47 +179,7 @@ func (s *Store) write(opts *pebble.WriteOptions, fill func(*pebble.Batch) error)
 		err = batch.Commit(opts)
 	}
 	if err = errors.Join(err, batch.Close()); err != nil {
-		s.failAndPark(err)
+		s.Alarm.Park(err)
 	}
 	s.writesFinished.Add(1)
-}
-
-// fail makes every replica on the store stop and call its Fatal.
-func (s *Store) fail(err error) {
-	s.failOnce.Do(func() {
-		s.failure = fmt.Errorf("raft log disk: %w", err)
-		close(s.failed)
-	})
-}
-
-// failAndPark fails the store and blocks for good, which makes a failed disk
-// the same case as a hung one. Returning is not an option: Pebble would carry
-// on as if it had synced, and Raft panics when it cannot save its term.
-func (s *Store) failAndPark(err error) {
-	s.fail(err)
-	select {}
-}
-
-// unlessFailed runs work, but stops waiting for it once the store has failed.
-func (s *Store) unlessFailed(work func() error) error {
-	if isClosed(s.failed) {
-		return s.failure
-	}
-	done := make(chan error, 1)
-	go func() { done <- work() }()
-	select {
-	case err := <-done:
-		return err
-	case <-s.failed:
-		return s.failure
-	}
-}
-
-// SyncDir makes the names in a directory durable.
-func SyncDir(fs vfs.FS, path string) error {
-	dir, err := fs.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

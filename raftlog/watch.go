@@ -11,9 +11,9 @@ import (
 	"github.com/tagshard/tagshard/internal/event"
 )
 
-// diskChecks is how many checks in a row must find the log stuck. Counting
-// checks, not time, keeps a paused process from blaming its disk.
-const diskChecks = 10
+// So many checks in a row must find the log stuck for a leader to stand down, and for a replica
+// to stop. Counting checks, not time, keeps a paused process from blaming its disk.
+const stalledChecks, diskChecks = 4, 20
 
 // fail stops the replica and has Fatal called. It may be called from anywhere.
 func (r *Replica) fail(err error) {
@@ -29,10 +29,11 @@ func (r *Replica) watchForFailure() {
 		return
 	}
 	r.halt()
-	r.cfg.Logger.Error("replica stopped", "error", err)
-	if r.cfg.Fatal != nil {
-		r.cfg.Fatal(fmt.Errorf("group %d: %w", r.cfg.Group, err))
+	if r.cfg.Fatal == nil {
+		r.cfg.Logger.Error("replica stopped", "error", err)
+		return
 	}
+	r.cfg.Fatal(fmt.Errorf("group %d: %w", r.cfg.Group, err))
 }
 
 func (r *Replica) awaitFailure() error {
@@ -44,8 +45,8 @@ func (r *Replica) awaitFailure() error {
 		select {
 		case err := <-r.failures:
 			return err
-		case <-store.failed:
-			return store.failure
+		case <-store.Alarm.Raised():
+			return store.Alarm.Err()
 		case <-r.closed:
 			return nil
 		case <-ticker.C:
@@ -54,8 +55,19 @@ func (r *Replica) awaitFailure() error {
 		if finished != lastFinished || finished == store.writesStarted.Load() {
 			lastFinished, stuck = finished, 0
 		} else if stuck++; stuck >= diskChecks {
-			store.fail(fmt.Errorf("a write has hung for %v", r.cfg.DiskTimeout))
+			store.Alarm.Raise(fmt.Errorf("a write to the log has hung for %v", r.cfg.DiskTimeout))
+		} else if stuck == stalledChecks {
+			r.standDown()
 		}
+	}
+}
+
+// standDown ends the tenure of a leader whose disk has stalled, so that the others elect a new one.
+// Raft cannot step down while it waits for a write. Its next instance starts when that returns.
+func (r *Replica) standDown() {
+	if in := r.instance.Load(); in.tenure.Load() != nil && !in.isOnlyMember() {
+		r.cfg.Logger.Warn("giving up leadership: the disk has stalled", "waited", r.cfg.DiskTimeout/diskChecks*stalledChecks)
+		go r.restart(in)
 	}
 }
 

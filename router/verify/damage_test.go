@@ -2,16 +2,19 @@ package verify_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"log/slog"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tagshard/tagshard/internal/api"
-	"github.com/tagshard/tagshard/internal/pebblelog"
+	"github.com/tagshard/tagshard/internal/disk"
 	"github.com/tagshard/tagshard/internal/place"
 	"github.com/tagshard/tagshard/node"
 	"github.com/tagshard/tagshard/router"
@@ -39,9 +42,8 @@ func kindOf(key string) rows.Kind {
 
 // editState stores what edit makes of the state of a stopped node.
 func editState(config node.Config, edit func(state)) {
-	db := must(pebble.Open(config.FS.PathJoin(config.Dir, "state"), &pebble.Options{Merger: shard.Merges.Merger(),
-		FS: config.FS, DisableWAL: true, Logger: pebblelog.Logger{Log: slog.New(slog.DiscardHandler), Fatal: rows.Must},
-	}))
+	options := &pebble.Options{Merger: shard.Merges.Merger(), FS: config.FS, DisableWAL: true}
+	db := must(disk.Open(config.FS.PathJoin(config.Dir, "state"), options, disk.NewAlarm(), slog.New(slog.DiscardHandler)))
 	stored, all := state{}, must(db.NewIter(nil))
 	for valid := all.First(); valid; valid = all.Next() {
 		if len(all.Value()) > 0 { // amendments may have emptied it
@@ -230,4 +232,24 @@ func TestCountsEveryDifferenceAndListsTheFirst(t *testing.T) {
 		t.Errorf("%d items, %d differences and %d details", result.Items, result.Differences, len(result.Details))
 	}
 	expectRepair(t, r, items-1)
+}
+
+// Such a row passes its file's checksum, so it may be on every replica: only a write, which cannot be skipped, stops a node.
+func TestUnreadableHomeRefusesASearchAndStopsAWrite(t *testing.T) {
+	config, shop := node.Config{FS: vfs.NewMem(), Dir: "data", Logger: slog.New(slog.DiscardHandler)}, router.Caller{Namespace: "shop"}
+	session(t, config, &api.ItemWrite{ContentId: "hat", Add: []string{"red"}})
+	editState(config, func(now state) { now.garble(rows.Home) })
+	n := must(node.OpenAlone(t.Context(), config, 1))
+	defer func() { must(0, n.Close()) }()
+	r := router.New(n.Cluster())
+	defer r.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	if _, err := r.Search(ctx, shop, &api.Search{Q: "red", Count: true}); err == nil || !strings.Contains(err.Error(), "verify --repair") || len(n.Failed()) > 0 {
+		t.Fatalf("the search gave %v", err)
+	}
+	must(r.WriteItem(t.Context(), shop, &api.ItemWrite{ContentId: "cap", Add: []string{"red"}}))
+	if err := <-n.Failed(); !strings.Contains(err.Error(), "in data, a stored row is unreadable") {
+		t.Errorf("the node stopped with %v", err)
+	}
 }

@@ -8,13 +8,13 @@
 // replays the rest.
 //
 // A replica that cannot read its own rows cannot go on, nor answer without
-// diverging from the others, so a failed read panics.
+// diverging from the others, so a failed read panics: see disk.Catch.
 package rows
 
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
+	"io"
 	"log/slog"
 	"sync/atomic"
 
@@ -22,13 +22,17 @@ import (
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tagshard/tagshard/internal/disk"
 	"github.com/tagshard/tagshard/internal/pace"
-	"github.com/tagshard/tagshard/internal/pebblelog"
 )
 
 // DB is the database that a node's replicas share.
 type DB struct {
+	// Alarm is raised when a file is damaged, or cannot be written. The node must then stop.
+	Alarm *disk.Alarm
+
 	pebble    *pebble.DB
+	closer    io.Closer
 	options   *pebble.Options
 	merges    Merges
 	budget    budget
@@ -46,10 +50,9 @@ const tableShare, packedShare, blockCacheShare = 44, 20, 4
 
 // Open opens or creates the database in dir, for a process with a budget of memoryBytes.
 func Open(fs vfs.FS, dir string, memoryBytes int64, merges Merges, logger *slog.Logger) (*DB, error) {
-	db := &DB{merges: merges, scratchDir: fs.PathJoin(dir, "scratch")}
+	db := &DB{Alarm: disk.NewAlarm(), merges: merges, scratchDir: fs.PathJoin(dir, "scratch")}
 	options := &pebble.Options{
 		FS:                 pacedFS{fs, db},
-		Logger:             pebblelog.Logger{Log: logger.With("store", "state"), Fatal: Must},
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		Merger:             merges.Merger(),
 		DisableWAL:         true,
@@ -62,11 +65,11 @@ func Open(fs vfs.FS, dir string, memoryBytes int64, merges Merges, logger *slog.
 	options.TargetFileSizes[0] = 16 << 20
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	options.EnsureDefaults()
-	opened, err := pebble.Open(dir, options)
+	opened, err := disk.Open(dir, options, db.Alarm, logger.With("store", "state"))
 	if err != nil {
 		return nil, err
 	}
-	db.pebble, db.options, db.budget.owed = opened, options, new(atomic.Int64)
+	db.pebble, db.closer, db.options, db.budget.owed = opened.DB, opened, options, new(atomic.Int64)
 	db.budget.limit, db.budget.packedLimit = memoryBytes*tableShare/100, memoryBytes*packedShare/100
 	if err := errors.Join(fs.RemoveAll(db.scratchDir), fs.MkdirAll(db.scratchDir, 0o700)); err != nil {
 		return nil, errors.Join(err, opened.Close())
@@ -91,12 +94,12 @@ func (db *DB) Groups() (groups []uint32) {
 // Close closes the database. What no checkpoint has written is left to the logs.
 func (db *DB) Close() error {
 	db.tickets.trim(0)
-	return db.pebble.Close()
+	return db.closer.Close()
 }
 
 // Must panics if reading or decoding a row failed.
 func Must(err error) {
 	if err != nil {
-		panic(fmt.Errorf("the stored state is unreadable: %w", err))
+		panic(disk.Unreadable{Cause: err})
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/tagshard/tagshard/internal/disk"
 )
 
 // replayBytes is how much log may pile up before a checkpoint, which bounds a restart.
@@ -81,7 +83,10 @@ func (s *Store) Change(index uint64, commands [][]byte, change func()) {
 	defer s.db.budget.trim()
 	s.Lock.Lock()
 	defer s.Lock.Unlock()
-	change()
+	if err := disk.Catch(func() error { change(); return nil }); err != nil {
+		s.db.Alarm.Raise(err) // before a reader can see half of the entry
+		panic(err)
+	}
 	s.applied.Store(index)
 	bytes := 0
 	for _, command := range commands {
