@@ -23,7 +23,7 @@ const (
 )
 
 // change is something that an operator does to a cluster. A round repeats it for as long as its
-// fault lasts, so the fault lands in the middle of it. A turn leaves the cluster in the shape it found.
+// fault lasts, so the fault lands in the middle of it.
 type change struct {
 	name string
 	turn func(o *operator, ctx context.Context, turn int) error
@@ -58,13 +58,21 @@ func chooseChanges(names []string) ([]change, error) {
 	return slices.DeleteFunc(allChanges(), func(c change) bool { return !slices.Contains(names, c.name) }), nil
 }
 
+// detour is how the cluster differs from its first shape. A rebalance goes one way in a turn and
+// back in the next, perhaps rounds later. If it went both ways in one, faults would only meet the first.
+type detour struct {
+	addedGroup bool
+	drained    string // a node, or empty
+}
+
 // operator makes one round's changes, through the router.
 type operator struct {
 	load      *load
 	processes []*testbed.Process
+	detour    *detour
 	groups    int
-	// drained is the node that replicas move off and on to.
-	drained string
+	// toDrain is the node that replicas move off, if none is drained.
+	toDrain string
 
 	stopping atomic.Bool
 	turns    atomic.Int64
@@ -72,7 +80,7 @@ type operator struct {
 }
 
 func (s *scene) startChanges(ctx context.Context) *operator {
-	o := &operator{load: s.load, processes: s.Processes(), groups: len(s.status.Groups), drained: s.shuffled(s.Nodes)[0].Name}
+	o := &operator{load: s.load, processes: s.Processes(), detour: s.detour, groups: len(s.status.Groups), toDrain: s.shuffled(s.Nodes)[0].Name}
 	for _, c := range s.changes {
 		o.running.Go(func() error {
 			for turn := 0; turn == 0 || !o.stopping.Load(); turn++ {
@@ -110,29 +118,34 @@ func (o *operator) awaitJob(ctx context.Context, id string) error {
 	return persist(ctx, func() error { return testbed.AwaitJob(ctx, o.load.router, id) })
 }
 
-func (o *operator) reach(ctx context.Context, goals ...client.Goal) error {
-	for _, goal := range goals {
-		var job client.Job
-		err := persist(ctx, func() (err error) {
-			job, err = o.load.router.Rebalance(ctx, goal)
-			return err
-		})
-		if err == nil {
-			err = o.awaitJob(ctx, job.ID)
-		}
-		if err != nil {
-			return err
-		}
+func (o *operator) reach(ctx context.Context, goal client.Goal) error {
+	var job client.Job
+	err := persist(ctx, func() (err error) {
+		job, err = o.load.router.Rebalance(ctx, goal)
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	return nil
+	return o.awaitJob(ctx, job.ID)
 }
 
 func (o *operator) moveSlots(ctx context.Context, _ int) error {
-	return o.reach(ctx, client.Groups(o.groups+1), client.Groups(o.groups))
+	if o.detour.addedGroup = !o.detour.addedGroup; o.detour.addedGroup {
+		o.groups++
+	} else {
+		o.groups--
+	}
+	return o.reach(ctx, client.Groups(o.groups))
 }
 
 func (o *operator) moveReplicas(ctx context.Context, _ int) error {
-	return o.reach(ctx, client.Drain(o.drained), client.Undrain(o.drained))
+	if node := o.detour.drained; node != "" {
+		o.detour.drained = ""
+		return o.reach(ctx, client.Undrain(node))
+	}
+	o.detour.drained = o.toDrain
+	return o.reach(ctx, client.Drain(o.toDrain))
 }
 
 func (o *operator) tagID(ctx context.Context, name string) (id string, err error) {

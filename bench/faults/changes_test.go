@@ -21,10 +21,10 @@ func TestWipeWhileAnotherNodeLags(t *testing.T) {
 	survives(t, start(t, testbed.Config{Nodes: 3, Routers: 1, Groups: 1}), named(t, "wipe-while-lagging")...)
 }
 
-// The catalog's leader is the one that drives a move.
+// The catalog's leader is the one that drives a move. Rebalances go one way in a turn, so the way back needs a second round.
 func TestAKillDuringEveryChange(t *testing.T) {
 	t.Parallel()
-	survivesDuring(t, start(t, testbed.Config{Nodes: 4, Routers: 1, Groups: 1}), ChangeNames(), named(t, "kill-catalog-leader")...)
+	survivesDuring(t, start(t, testbed.Config{Nodes: 4, Routers: 1, Groups: 1}), ChangeNames(), named(t, "kill-catalog-leader", "kill-catalog-leader")...)
 }
 
 // A leader cannot reach the node that is to replace it, so that move stays half done. Then the

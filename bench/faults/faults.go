@@ -104,6 +104,7 @@ type runner struct {
 	config  Config
 	cluster *testbed.Cluster
 	changes []change
+	detour  detour
 	random  *rand.Rand
 
 	rounds  []Round
@@ -153,7 +154,7 @@ func (r *runner) round(ctx context.Context, f fault) error {
 	if err != nil {
 		return err
 	}
-	s := &scene{Cluster: r.cluster, status: status, load: l, changes: r.changes, hold: r.config.Hold, random: rand.New(rand.NewPCG(r.random.Uint64(), 0))}
+	s := &scene{Cluster: r.cluster, status: status, load: l, changes: r.changes, detour: &r.detour, hold: r.config.Hold, random: rand.New(rand.NewPCG(r.random.Uint64(), 0))}
 	err = s.play(ctx, f)
 	l.stop()
 	if ctx.Err() != nil {

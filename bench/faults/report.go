@@ -36,7 +36,7 @@ type Round struct {
 	Operations int      `json:"operations"`
 	Creations  int      `json:"creations"`
 	Errors     []Errors `json:"errors"`
-	// Changes counts the turns of those changes, each there and back.
+	// Changes counts the turns of those changes.
 	Changes int `json:"changes,omitempty"`
 }
 

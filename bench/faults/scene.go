@@ -20,6 +20,7 @@ type scene struct {
 	status  client.ClusterStatus
 	load    *load
 	changes []change
+	detour  *detour
 	hold    time.Duration
 	random  *rand.Rand
 

@@ -103,7 +103,7 @@ func (c *Cluster) allUp(status client.ClusterStatus) error {
 		states[node.ID] = node.State
 	}
 	for _, p := range c.Nodes {
-		if states[p.Name] != "up" {
+		if state := states[p.Name]; state != "up" && state != "drained" {
 			return fmt.Errorf("node %s is not up", p.Name)
 		}
 	}
