@@ -45,8 +45,14 @@ func (d *driver) announce(ctx context.Context, layout *wire.Layout) {
 	}
 }
 
-// survey times the nodes that are down. One is dead after DeadAfter, or as soon as
-// another that is up has its name, which means that it was wiped.
+// wiped reports whether another node that is up has this one's name.
+func wiped(id string, members []cluster.Member) bool {
+	return slices.ContainsFunc(members, func(m cluster.Member) bool {
+		return m.Up && m.ID != id && cluster.NameOf(m.ID) == cluster.NameOf(id)
+	})
+}
+
+// survey times the nodes that are down. One is dead after DeadAfter, or as soon as it is seen to be wiped.
 func (d *driver) survey(layout *wire.Layout) balance.Nodes {
 	nodes := balance.Nodes{Members: d.Cluster.Members().Nodes()}
 	held, _ := cluster.Load(layout)
@@ -58,8 +64,7 @@ func (d *driver) survey(layout *wire.Layout) balance.Nodes {
 		if d.downSince[id].IsZero() {
 			d.downSince[id] = time.Now()
 		}
-		wiped := slices.ContainsFunc(nodes.Members, func(m cluster.Member) bool { return m.Up && cluster.NameOf(m.ID) == cluster.NameOf(id) })
-		if wiped || time.Since(d.downSince[id]) >= d.DeadAfter {
+		if wiped(id, nodes.Members) || time.Since(d.downSince[id]) >= d.DeadAfter {
 			nodes.Dead = append(nodes.Dead, id)
 		}
 	}

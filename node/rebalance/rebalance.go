@@ -163,9 +163,10 @@ func (d *driver) work(ctx context.Context, layout *wire.Layout, nodes balance.No
 }
 
 // checkHeardOf keeps a job from beginning, and perhaps ending, without a node that has just been added.
+// It does not wait for one that was wiped since the job was asked for, whose id will never be heard again.
 func checkHeardOf(job *wire.Job, nodes balance.Nodes) error {
 	for _, id := range job.Goal.GetSeen() {
-		if job.Cursor == 0 && !slices.ContainsFunc(nodes.Members, func(m cluster.Member) bool { return m.ID == id }) {
+		if job.Cursor == 0 && !wiped(id, nodes.Members) && !slices.ContainsFunc(nodes.Members, func(m cluster.Member) bool { return m.ID == id }) {
 			return fmt.Errorf("the catalog's leader has not heard of node %s", cluster.NameOf(id))
 		}
 	}

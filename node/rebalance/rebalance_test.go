@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tagshard/tagshard/internal/cluster"
+	"github.com/tagshard/tagshard/internal/cluster/balance"
 	"github.com/tagshard/tagshard/internal/wire"
 )
 
@@ -15,5 +17,22 @@ func TestEachJobGetsItsOwnPatience(t *testing.T) {
 	}
 	if !d.outOfPatience(next, later.Add(2*refusalPatience)) {
 		t.Error("a job that cannot be planned never fails")
+	}
+}
+
+func TestAJobWaitsForANewNodeButNotForOneThatWasWiped(t *testing.T) {
+	job := &wire.Job{Goal: &wire.Goal{Seen: []string{"n1/seen"}}}
+	for name, c := range map[string]struct {
+		known cluster.Member
+		waits bool
+	}{
+		"heard of":                         {cluster.Member{ID: "n1/seen", Up: true}, false},
+		"wiped since":                      {cluster.Member{ID: "n1/later", Up: true}, false},
+		"not heard of":                     {cluster.Member{ID: "n2/other", Up: true}, true},
+		"only its predecessor is heard of": {cluster.Member{ID: "n1/earlier"}, true},
+	} {
+		if err := checkHeardOf(job, balance.Nodes{Members: []cluster.Member{c.known}}); (err != nil) != c.waits {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }
