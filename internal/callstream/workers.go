@@ -2,6 +2,7 @@ package callstream
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 )
@@ -10,6 +11,8 @@ const (
 	// Several windows' worth, so that one stream of blocked calls cannot starve the others.
 	maxWorkers     = 4 * windowCalls
 	maxIdleWorkers = 1024
+	// Beyond keptWorkers, those that nothing has needed for a whole retireEvery end.
+	keptWorkers, retireEvery = 16, 2 * time.Second
 
 	// crowdedLag is the wait for a core beyond which no worker is added. It is also how often that is measured.
 	crowdedLag = 25 * time.Millisecond
@@ -42,6 +45,9 @@ type workers struct {
 	called bool // a worker was woken or started, and has not yet looked at the queue
 	closed bool
 
+	retiring *time.Timer // nil while few are idle
+	unneeded int         // the fewest that were idle since it was set
+
 	roomyAt time.Time // when the cores were last found not to be crowded
 	surplus int       // workers added since then regardless, each of which puts another to rest
 }
@@ -67,7 +73,7 @@ func (w *workers) callWorker() {
 	if last := len(w.idle) - 1; last >= 0 {
 		w.called = true
 		w.idle[last] <- struct{}{}
-		w.idle = w.idle[:last]
+		w.idle, w.unneeded = w.idle[:last], min(w.unneeded, last)
 	} else if w.count < maxWorkers {
 		w.called = true
 		w.count++
@@ -99,10 +105,36 @@ func (w *workers) work() {
 			return
 		}
 		w.idle = append(w.idle, wake)
+		w.planRetiring()
 		w.mu.Unlock()
-		<-wake
+		if _, wanted := <-wake; !wanted {
+			return
+		}
 		w.mu.Lock()
 	}
+}
+
+// planRetiring lets the workers of a burst go once it has passed. The caller holds mu.
+func (w *workers) planRetiring() {
+	if w.retiring != nil || len(w.idle) <= keptWorkers {
+		return
+	}
+	w.unneeded = len(w.idle)
+	w.retiring = time.AfterFunc(retireEvery, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.retire(max(0, w.unneeded-keptWorkers))
+		w.retiring = nil
+		w.planRetiring()
+	})
+}
+
+// retire ends the n workers that have been idle longest. The caller holds mu.
+func (w *workers) retire(n int) {
+	for _, wake := range w.idle[:n] {
+		close(wake)
+	}
+	w.idle, w.count, w.unneeded = slices.Delete(w.idle, 0, n), w.count-n, 0
 }
 
 // holdBack keeps a worker that was called from starting while the cores are crowded.
@@ -129,10 +161,9 @@ func (w *workers) holdBack() {
 func (w *workers) close() {
 	w.mu.Lock()
 	w.closed = true
-	for _, wake := range w.idle {
-		close(wake)
+	if w.retire(len(w.idle)); w.retiring != nil {
+		w.retiring.Stop()
 	}
-	w.idle = nil
 	w.mu.Unlock()
 	w.exited.Wait()
 }
