@@ -1,13 +1,16 @@
 // Package capacity shares a server's memory among the requests in progress, on both of its faces.
 //
-// Nothing waits for room: a request that finds none is refused. Each holder has a little
+// A request that finds no room is refused, and none waits for a client. Each holder has a little
 // that is not counted, so large requests cannot crowd out small ones, and small ones touch no shared state.
 package capacity
 
 import (
 	"cmp"
+	"context"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tagshard/tagshard/internal/backup"
 	"github.com/tagshard/tagshard/internal/limits"
@@ -29,6 +32,9 @@ const (
 	leastBytes = 2 * limits.RequestBodyBytes
 	// A request is copied several times on its way to the log, and the caches need the rest.
 	processParts = 8
+	// itemBytes is an item with a full snippet, and the copies that it takes to answer with it.
+	itemBytes = 4 * limits.SnippetBytes
+	smallPage = 100
 )
 
 // DefaultStall is how long a client may take to send a request, or to take an answer.
@@ -54,10 +60,15 @@ const LongestList = 10 * limits.QueryTerms
 type Pool struct {
 	size int64
 	used atomic.Int64
+	// building bounds the large answers that are being made, whose size is not yet known.
+	building *semaphore.Weighted
 }
 
 // New returns a pool of so many bytes. Zero means 256 MiB.
-func New(bytes int64) *Pool { return &Pool{size: cmp.Or(bytes, defaultBytes)} }
+func New(bytes int64) *Pool {
+	size := cmp.Or(bytes, defaultBytes)
+	return &Pool{size: size, building: semaphore.NewWeighted(size)}
+}
 
 // ForProcess returns the pool of a process with this memory budget, or with none if it is zero.
 func ForProcess(budgetBytes int64) *Pool {
@@ -74,6 +85,19 @@ func (p *Pool) Full() bool { return p.used.Load() >= p.size }
 // One of any size fits a pool that is half empty, or the largest could never be sent.
 func (p *Pool) FitsAnswer(bytes int) bool {
 	return p.used.Load()+min(int64(bytes), p.size/2) <= p.size
+}
+
+// AwaitTurn waits until an answer of so many items may be made, and returns what ends the turn. It
+// waits rather than refuses because a turn takes moments, and most items are far smaller than they could be.
+func (p *Pool) AwaitTurn(ctx context.Context, items int64) (end func(), err error) {
+	if items <= smallPage {
+		return func() {}, nil
+	}
+	bytes := min(min(items, limits.PageSize)*itemBytes, p.size)
+	if p.building.Acquire(ctx, bytes) != nil {
+		return nil, ErrFull
+	}
+	return func() { p.building.Release(bytes) }, nil
 }
 
 // Share is what one request or stream holds. It is not safe for concurrent use.

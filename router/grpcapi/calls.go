@@ -87,6 +87,11 @@ func (s *service) perform(ctx context.Context, credential auth.Credential, sessi
 	if call.WroteElsewhere {
 		session.NoteWrite()
 	}
+	endTurn, err := s.pool.AwaitTurn(ctx, call.GetSearch().GetLimit()+int64(len(call.GetGetItems().GetContentIds())))
+	if err != nil {
+		return err
+	}
+	defer endTurn()
 	return s.dispatch(ctx, grant, caller, call, result)
 }
 

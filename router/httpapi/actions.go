@@ -133,7 +133,7 @@ func (s *server) searchAction(ctx context.Context, c *call, in *searchRequest) (
 	if in.Page != nil {
 		search.Page = string(*in.Page)
 	}
-	result, err := s.router.Search(ctx, c.actor(in.UserID, ""), search)
+	result, err := s.searchInTurn(ctx, c.actor(in.UserID, ""), search)
 	return searchResponse{ItemIDs: api.UnpackHits(result, func(m api.Hit) string { return m.ContentID }), NextPage: result.GetNextPage()}, err
 }
 

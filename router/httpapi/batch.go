@@ -98,6 +98,11 @@ type foundItem struct {
 }
 
 func (s *server) getItems(ctx context.Context, c *call, in *getItemsInput) (foundItems, error) {
+	endTurn, err := s.pool.AwaitTurn(ctx, int64(len(in.ContentIDs)))
+	if err != nil {
+		return foundItems{}, err
+	}
+	defer endTurn()
 	found, err := s.router.GetItems(ctx, c.caller, &api.GetItems{ContentIds: in.ContentIDs})
 	return foundItems{Items: convert(found.GetItems(), func(m *api.Item) foundItem {
 		return foundItem{Item: itemOf(m), Exists: m.GetExists()}

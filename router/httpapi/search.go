@@ -9,6 +9,7 @@ import (
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/excerpt"
 	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/router"
 )
 
 type searchInput struct {
@@ -41,6 +42,15 @@ type hit struct {
 	Snippet   string `json:"snippet"`
 }
 
+func (s *server) searchInTurn(ctx context.Context, caller router.Caller, search *api.Search) (*api.SearchResult, error) {
+	endTurn, err := s.pool.AwaitTurn(ctx, search.GetLimit())
+	if err != nil {
+		return nil, err
+	}
+	defer endTurn()
+	return s.router.Search(ctx, caller, search)
+}
+
 func (s *server) search(ctx context.Context, c *call, in *searchInput) (searchPage, error) {
 	return s.searchWithin(ctx, c, in, nil)
 }
@@ -55,7 +65,7 @@ func (s *server) searchWithin(ctx context.Context, c *call, in *searchInput, tag
 	if err != nil {
 		return searchPage{}, err
 	}
-	result, err := s.router.Search(ctx, c.caller, &api.Search{
+	result, err := s.searchInTurn(ctx, c.caller, &api.Search{
 		Q: in.Q, All: in.All, Any: optionalList(in.Any), None: in.None, TagId: tagID,
 		Service: in.Service, Scopes: optionalList(in.Scopes),
 		Limit: in.Limit, Page: string(in.Page), Count: in.Count, Related: in.Related, Freshness: freshness,
