@@ -40,7 +40,10 @@ func startCapped(t *testing.T) capped {
 	must(t, unix.Prlimit(dev.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: 2 * cappedBudget, Max: 2 * cappedBudget}, nil))
 	t.Cleanup(func() {
 		_, peak, err := dev.Resident()
-		t.Logf("at most %d MiB were resident (%v)", peak>>20, err)
+		// The budget is a target for the collector, which a burst may overshoot.
+		if t.Logf("at most %d MiB were resident", peak>>20); err != nil || peak > cappedBudget*5/4 {
+			t.Errorf("the server did not keep to its budget of %d MiB: %v", cappedBudget>>20, err)
+		}
 	})
 	return capped{dev, dialCalls(t, dev.Addr())}
 }

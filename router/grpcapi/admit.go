@@ -44,8 +44,12 @@ func (a admission) Refuse(reason error) []byte {
 	return answer
 }
 
+func notACall(cause error) error {
+	return problem.New(problem.InvalidRequest, "the request is not a Call message: %v", cause)
+}
+
 // weigh estimates what an encoded message will take once decoded, where two bytes
-// can become a whole struct. It passes over what is malformed, which decoding refuses.
+// can become a whole struct. It refuses what is malformed, some of which the decoder would read past.
 func weigh(kind protoreflect.MessageDescriptor, encoded []byte) (bytes int64, err error) {
 	for fields, count := kind.Fields(), 0; len(encoded) > 0; count++ {
 		if count > capacity.LongestList {
@@ -53,11 +57,11 @@ func weigh(kind protoreflect.MessageDescriptor, encoded []byte) (bytes int64, er
 		}
 		number, wireType, tagSize := protowire.ConsumeTag(encoded)
 		if tagSize < 0 {
-			break
+			return 0, notACall(protowire.ParseError(tagSize))
 		}
 		size := protowire.ConsumeFieldValue(number, wireType, encoded[tagSize:])
 		if size < 0 {
-			break
+			return 0, notACall(protowire.ParseError(size))
 		}
 		if field := fields.ByNumber(number); wireType == protowire.BytesType && field != nil && field.Message() != nil {
 			inner, _ := protowire.ConsumeBytes(encoded[tagSize:])

@@ -74,7 +74,7 @@ func (s *service) perform(ctx context.Context, credential auth.Credential, sessi
 	}
 	// The call's strings alias request, which callstream never reuses.
 	if err := call.UnmarshalVTUnsafe(request); err != nil {
-		return problem.New(problem.InvalidRequest, "the request is not a Call message: %v", err)
+		return notACall(err)
 	}
 	grant, err := s.access.Check(ctx, credential, operationOfCall(call), call.Namespace)
 	if err != nil {
