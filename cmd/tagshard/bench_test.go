@@ -20,8 +20,6 @@ func smallBench(args ...string) []string {
 func TestBenchRemovesItsTemporaryServer(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
-	t.Setenv("TAGSHARD_ADDR", "")
-	t.Setenv(asCommand, "1")
 
 	var measured bench.Report
 	if err := json.Unmarshal([]byte(succeeds(t, smallBench("--ops", "attach", "--json")...)), &measured); err != nil {
@@ -49,10 +47,9 @@ func TestBenchOnARunningServer(t *testing.T) {
 }
 
 func TestBenchOnATemporaryCluster(t *testing.T) {
-	t.Setenv("TAGSHARD_ADDR", "")
-	t.Setenv(asCommand, "1")
+	t.Parallel()
 	var measured bench.Report
-	if err := json.Unmarshal([]byte(succeeds(t, smallBench("--nodes", "3", "--routers", "1", "--ops", "mixed", "--json")...)), &measured); err != nil {
+	if err := json.Unmarshal([]byte(startApart(t, nil, smallBench("--nodes", "3", "--routers", "1", "--ops", "mixed", "--json")...)()), &measured); err != nil {
 		t.Fatal(err)
 	}
 	if len(measured.Results) != 2 || measured.Results[1].Elections == nil {
@@ -63,11 +60,10 @@ func TestBenchOnATemporaryCluster(t *testing.T) {
 }
 
 func TestBenchOfARealisticSecureServer(t *testing.T) {
-	t.Setenv("TAGSHARD_ADDR", "")
-	t.Setenv(asCommand, "1")
+	t.Parallel()
 	page := filepath.Join(t.TempDir(), "report.html")
 	var measured bench.Report
-	output := succeeds(t, smallBench("--realistic", "--secure", "--ops", "disk,page1,attach,crash", "--json", "--html", page)...)
+	output := startApart(t, nil, smallBench("--realistic", "--secure", "--ops", "disk,page1,attach,crash", "--json", "--html", page)...)()
 	if err := json.Unmarshal([]byte(output), &measured); err != nil {
 		t.Fatal(err)
 	}
@@ -91,10 +87,10 @@ func TestBenchOfARealisticSecureServer(t *testing.T) {
 }
 
 func TestBenchAPIReachesEveryOperation(t *testing.T) {
-	t.Setenv(asCommand, "1")
-	t.Setenv("TAGSHARD_ADDR", "127.0.0.1:1") // which must reach neither the benchmark nor its commands
+	t.Parallel()
+	variables := []string{"TAGSHARD_ADDR=127.0.0.1:1"} // which must reach neither the benchmark nor its commands
 	var measured bench.APIReport
-	if err := json.Unmarshal([]byte(succeeds(t, "bench", "api", "--items", "300", "--tags", "50", "--samples", "1", "--json")), &measured); err != nil {
+	if err := json.Unmarshal([]byte(startApart(t, variables, "bench", "api", "--items", "300", "--tags", "50", "--samples", "1", "--json")()), &measured); err != nil {
 		t.Fatal(err)
 	}
 	var names []string
@@ -110,11 +106,10 @@ func TestBenchAPIReachesEveryOperation(t *testing.T) {
 }
 
 func TestBenchFaults(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
-	t.Setenv("TMPDIR", dir)
-	t.Setenv(asCommand, "1")
 	fails(t, `unknown fault "flood"`, "bench", "faults", "--faults", "flood")
-	table := succeeds(t, "bench", "faults", "--seed", "7", "--faults", "kill-leader", "--hold", "0", "--deadline", "20s")
+	table := startApart(t, []string{"TMPDIR=" + dir}, "bench", "faults", "--seed", "7", "--faults", "kill-leader", "--hold", "0", "--deadline", "20s")()
 	if !strings.Contains(table, "seed 7") || !strings.Contains(table, "kill-leader") {
 		t.Errorf("want the seed and the fault in:\n%s", table)
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func TestBenchViral(t *testing.T) {
-	t.Setenv(asCommand, "1")
+	t.Parallel()
 	small := []string{"bench", "viral", "--items", "8000", "--tags", "300", "--writes", "1000", "--searches", "100", "--nodes", "1", "--groups", "2", "--json"}
 	fails(t, "more old items than the 8000", append(small, "--writes", "40000")...)
 	if _, err := exec.LookPath("ss"); err != nil {
@@ -37,10 +37,11 @@ func TestBenchViral(t *testing.T) {
 }
 
 func TestBenchRebalance(t *testing.T) {
-	t.Setenv(asCommand, "1")
 	var measured bench.RebalanceReport
-	output := succeeds(t, "bench", "rebalance", "--items", "3000", "--tags", "300", "--rate", "90", "--duration", "100ms", "--json")
-	if err := json.Unmarshal([]byte(output), &measured); err != nil {
+	// It mostly rests between moves, so it starts at once, beside the tests that are not parallel.
+	output := startApart(t, nil, "bench", "rebalance", "--items", "3000", "--tags", "300", "--rate", "90", "--duration", "100ms", "--json")
+	t.Parallel()
+	if err := json.Unmarshal([]byte(output()), &measured); err != nil {
 		t.Fatal(err)
 	}
 	for i, want := range [][2]int{{3, 3}, {5, 3}, {3, 3}, {3, 8}, {3, 2}} {

@@ -10,10 +10,10 @@ import (
 
 // So short a run is all warm-up, so its verdicts and its exit status may go either way.
 func TestBenchSoak(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS != "linux" {
 		t.Skip("the process's metrics differ by system")
 	}
-	t.Setenv(asCommand, "1")
 	fails(t, "at least 1s", "bench", "soak", "--duration", "10ms")
 	got := shell(t, "", "bench", "soak", "--items", "500", "--rate", "1000", "--duration", "1s", "--json")
 	var measured bench.SoakReport

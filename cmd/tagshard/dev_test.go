@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,6 +18,10 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
 		main()
 	}
+	// Every process that a test starts from this binary is tagshard, and none has the developer's server.
+	if err := errors.Join(os.Setenv(asCommand, "1"), os.Unsetenv("TAGSHARD_ADDR")); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 
@@ -24,7 +29,7 @@ func TestMain(m *testing.M) {
 func startDevProcess(t *testing.T, dir string) (stop func(os.Signal)) {
 	t.Helper()
 	dev := exec.CommandContext(t.Context(), os.Args[0], "dev", "--data", dir, "--listen", "127.0.0.1:0")
-	dev.Env, dev.Stderr = append(os.Environ(), asCommand+"=1"), t.Output()
+	dev.Stderr = t.Output()
 	welcome, err := dev.StdoutPipe()
 	if err == nil {
 		err = dev.Start()

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"os"
+	"os/exec"
 	"regexp"
 	"strings"
 	"sync"
@@ -79,4 +81,23 @@ func awaitAddr(t *testing.T, welcome io.Reader) string {
 		t.Fatalf("dev printed %q", line)
 	}
 	return addr
+}
+
+// startApart starts a command that must succeed, in a process of its own and with more variables, so that
+// other tests can run beside it. Calling results waits for it.
+func startApart(t *testing.T, variables []string, args ...string) (results func() string) {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	process := exec.CommandContext(t.Context(), os.Args[0], args...)
+	process.Env, process.Stdout, process.Stderr = append(os.Environ(), variables...), &stdout, &stderr
+	if err := process.Start(); err != nil {
+		t.Fatal(err)
+	}
+	return func() string {
+		t.Helper()
+		if err := process.Wait(); err != nil {
+			t.Fatalf("tagshard %q: %v\n%s%s", args, err, &stdout, &stderr)
+		}
+		return stdout.String()
+	}
 }

@@ -70,6 +70,7 @@ var usualPort = regexp.MustCompile(`(localhost|127\.0\.0\.1):7`)
 
 // TestManual runs the examples of each page in order, in one shell and an empty directory.
 func TestManual(t *testing.T) {
+	t.Parallel()
 	pages, err := filepath.Glob(checkout + "/docs/*.md")
 	if err != nil || len(pages) == 0 {
 		t.Fatalf("no pages: %v", err)
@@ -90,6 +91,7 @@ func TestManual(t *testing.T) {
 }
 
 func TestManualCanFail(t *testing.T) {
+	t.Parallel()
 	for source, want := range map[string]string{
 		"    tagshard serach bug":                          "unknown command",
 		"    tagshard bench --itemz 5":                     "unknown flag",
