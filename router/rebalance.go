@@ -31,21 +31,16 @@ func (r *Router) Rebalance(ctx context.Context, request *api.Rebalance) (*api.Jo
 	if _, err := r.cluster.Layout(ctx); err != nil {
 		return nil, nil, explain(err)
 	}
-	// The nodes are asked directly, since gossip takes seconds to tell of one that has died.
-	descriptions := r.cluster.Describe(ctx)
-	nodes := balance.Nodes{Members: r.cluster.Members().Nodes()}
-	for i, member := range nodes.Members {
-		nodes.Members[i].Up = descriptions[member.ID] != nil
-	}
+	members, descriptions := r.callRoll(ctx)
 	layout := r.cluster.Known()
 	goal := &wire.Goal{Action: goalActions[request.Action], Groups: uint32(request.GetGroups())}
 	goal.Seen = slices.Sorted(maps.Keys(descriptions))
 	if goal.Action != wire.Goal_EVEN {
-		if goal.Node = findNode(layout, nodes.Members, request.Node); goal.Node == "" {
+		if goal.Node = findNode(layout, members, request.Node); goal.Node == "" {
 			return nil, nil, problem.New(problem.NotFound, "the cluster has no node %s", excerpt.Quote(request.Node))
 		}
 	}
-	moves, err := balance.Plan(layout, nodes, goal)
+	moves, err := balance.Plan(layout, balance.Nodes{Members: members}, goal)
 	if err != nil {
 		return nil, nil, problem.New(problem.CannotRebalance, "%v", err)
 	}
@@ -56,35 +51,6 @@ func (r *Router) Rebalance(ctx context.Context, request *api.Rebalance) (*api.Jo
 	reply, err := dictionary.CallCatalog(ctx, r.cluster, wire.Rebalance(goal, time.Now()))
 	job, err := firstJob(reply, explainWrite(err, false))
 	return job, nil, err
-}
-
-// findNode returns the id that a name has. Of a wiped node's two, it is the one that is up, or else one that holds replicas.
-func findNode(layout *wire.Layout, members []cluster.Member, name string) (id string) {
-	held, _ := cluster.Load(layout)
-	for _, member := range withReplicaHolders(layout, members) {
-		switch {
-		case cluster.NameOf(member.ID) != name:
-		case member.Up:
-			return member.ID
-		case id == "" || held[member.ID] > held[id]:
-			id = member.ID
-		}
-	}
-	return id
-}
-
-// withReplicaHolders returns the cluster's nodes: the members that were not removed, and any others that the layout names.
-func withReplicaHolders(layout *wire.Layout, members []cluster.Member) []cluster.Member {
-	members = slices.DeleteFunc(slices.Clone(members), func(m cluster.Member) bool { return slices.Contains(layout.GetRemoved(), m.ID) })
-	for _, id := range layout.GetDrained() {
-		members = append(members, cluster.Member{ID: id})
-	}
-	for _, group := range layout.GetGroups() {
-		for _, id := range group.Replicas {
-			members = append(members, cluster.Member{ID: id})
-		}
-	}
-	return members
 }
 
 // describeMoves lists the moves that copy data or shift work. Slots between the same two groups count as one.

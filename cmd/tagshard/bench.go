@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"runtime"
@@ -112,7 +111,7 @@ func saveHTML(path string, report bench.Report) error {
 	return os.WriteFile(path, page.Bytes(), 0o666)
 }
 
-func printReport(out *output, report interface{ WriteTable(io.Writer) error }) (err error) {
+func printReport(out *output, report benchReport) (err error) {
 	if out.json {
 		err = out.document(report)
 	} else {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -40,15 +39,9 @@ Operations, in the order they run:
 			return err
 		}
 		out := newOutput(cmd, *asJSON)
-		var measured bench.APIReport
-		err := server.measure(cmd.Context(), func(ctx context.Context, s bench.Server) (err error) {
-			measured, err = bench.RunAPI(ctx, s, config, out.stderr)
-			return err
-		})
-		if len(measured.Results) == 0 {
-			return err
-		}
-		return errors.Join(err, printReport(out, measured))
+		return runBench(cmd.Context(), &server, out, func(ctx context.Context, s bench.Server) (bench.APIReport, error) {
+			return bench.RunAPI(ctx, s, config, out.stderr)
+		}, func(report bench.APIReport) bool { return len(report.Results) > 0 })
 	}
 	return cmd
 }

@@ -37,18 +37,11 @@ works only in a new namespace, which it names and leaves on that server.`,
 			return err
 		}
 		out := newOutput(cmd, *asJSON)
-		var measured bench.LinkReport
-		err := untilSignal(cmd.Context(), func(ctx context.Context) error {
-			return server.with(ctx, func(s bench.Server) (err error) {
-				measured, err = bench.RunLinks(ctx, s, config)
-				out.note("used the namespace %s at %s", measured.Namespace, s.Addrs[0])
-				return explainClientError(err)
-			})
-		})
-		if err != nil {
-			return err
-		}
-		return printReport(out, measured)
+		return runBench(cmd.Context(), &server, out, func(ctx context.Context, s bench.Server) (bench.LinkReport, error) {
+			report, err := bench.RunLinks(ctx, s, config)
+			out.note("used the namespace %s at %s", report.Namespace, s.Addrs[0])
+			return report, err
+		}, nil)
 	}
 	return cmd
 }

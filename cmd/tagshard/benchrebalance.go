@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,15 +38,9 @@ a write was lost, a checked answer was wrong, or verify finds a difference.`,
 			return err
 		}
 		out := newOutput(cmd, *asJSON)
-		var measured bench.RebalanceReport
-		err := server.measure(cmd.Context(), func(ctx context.Context, s bench.Server) (err error) {
-			measured, err = bench.RunRebalance(ctx, s, config, out.stderr)
-			return err
-		})
-		if len(measured.Phases) == 0 {
-			return err
-		}
-		return errors.Join(err, printReport(out, measured))
+		return runBench(cmd.Context(), &server, out, func(ctx context.Context, s bench.Server) (bench.RebalanceReport, error) {
+			return bench.RunRebalance(ctx, s, config, out.stderr)
+		}, func(report bench.RebalanceReport) bool { return len(report.Phases) > 0 })
 	}
 	return cmd
 }

@@ -29,17 +29,10 @@ works only in a new namespace, which it names and leaves on that server.`,
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		out := newOutput(cmd, *asJSON)
-		var measured recallReport
-		err := untilSignal(cmd.Context(), func(ctx context.Context) error {
-			return server.with(ctx, func(s bench.Server) (err error) {
-				measured.Result, err = bench.RunRecall(ctx, s, args[0], out.stderr)
-				return explainClientError(err)
-			})
-		})
-		if err != nil {
-			return err
-		}
-		return printReport(out, measured)
+		return runBench(cmd.Context(), &server, out, func(ctx context.Context, s bench.Server) (recallReport, error) {
+			result, err := bench.RunRecall(ctx, s, args[0], out.stderr)
+			return recallReport{result}, err
+		}, nil)
 	}
 	return cmd
 }

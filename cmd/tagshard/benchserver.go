@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/pflag"
@@ -52,7 +53,7 @@ func (f *benchServerFlags) registerTemporary(flags *pflag.FlagSet) {
 	flags.Var(&f.memory, "memory", "the memory budget of each temporary node")
 }
 
-// measure calls use while the server is there, and until a signal comes.
+// measure is with, until a signal comes.
 func (f *benchServerFlags) measure(ctx context.Context, use func(context.Context, bench.Server) error) error {
 	return untilSignal(ctx, func(ctx context.Context) error {
 		return f.with(ctx, func(s bench.Server) error { return explainClientError(use(ctx, s)) })
@@ -90,4 +91,22 @@ func (f *benchServerFlags) with(ctx context.Context, use func(bench.Server) erro
 		return withHint(err, "The server's logs are in %s", server.Cluster.KeepLogs())
 	}
 	return ctx.Err()
+}
+
+// benchReport is the result of a benchmark, as a table or as JSON.
+type benchReport interface{ WriteTable(io.Writer) error }
+
+// runBench measures on the server, and prints the report. That of a run that failed is printed only if partial says that it holds something.
+func runBench[Report benchReport](ctx context.Context, f *benchServerFlags, out *output,
+	run func(context.Context, bench.Server) (Report, error), partial func(Report) bool,
+) error {
+	var report Report
+	err := f.measure(ctx, func(ctx context.Context, s bench.Server) (err error) {
+		report, err = run(ctx, s)
+		return err
+	})
+	if err != nil && (partial == nil || !partial(report)) {
+		return err
+	}
+	return errors.Join(err, printReport(out, report))
 }

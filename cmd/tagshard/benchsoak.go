@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"strconv"
 	"time"
 
@@ -42,15 +41,9 @@ run of only a few minutes may report growth.`,
 			return err
 		}
 		out := newOutput(cmd, *asJSON)
-		var measured bench.SoakReport
-		err := server.measure(cmd.Context(), func(ctx context.Context, s bench.Server) (err error) {
-			measured, err = bench.RunSoak(ctx, s, config, out.stderr)
-			return err
-		})
-		if len(measured.Processes) == 0 {
-			return err
-		}
-		return errors.Join(err, printReport(out, measured))
+		return runBench(cmd.Context(), &server, out, func(ctx context.Context, s bench.Server) (bench.SoakReport, error) {
+			return bench.RunSoak(ctx, s, config, out.stderr)
+		}, func(report bench.SoakReport) bool { return len(report.Processes) > 0 })
 	}
 	return cmd
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -50,15 +49,9 @@ Operations, in the order they run:
 			return err
 		}
 		out := newOutput(cmd, *asJSON)
-		var measured bench.TagReport
-		err := server.measure(cmd.Context(), func(ctx context.Context, s bench.Server) (err error) {
-			measured, err = bench.RunTags(ctx, s, config, out.stderr)
-			return err
-		})
-		if len(measured.Results) == 0 {
-			return err
-		}
-		return errors.Join(err, printReport(out, measured))
+		return runBench(cmd.Context(), &server, out, func(ctx context.Context, s bench.Server) (bench.TagReport, error) {
+			return bench.RunTags(ctx, s, config, out.stderr)
+		}, func(report bench.TagReport) bool { return len(report.Results) > 0 })
 	}
 	return cmd
 }
