@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -23,10 +24,13 @@ const (
 	tuneEvery = 500 * time.Millisecond
 )
 
+// advice is given once in a process. A second time, the runtime would clear as much memory as the budget.
+var advice sync.Once
+
 // Fit keeps the process within a budget, by collecting garbage sooner as it nears that. GOMEMLIMIT and GOGC
 // in the environment override it. It keeps owedBytes at what caches should give up for the rest of the heap.
 func Fit(budgetBytes int64) (owedBytes *atomic.Int64) {
-	preferHugePages(budgetBytes)
+	advice.Do(func() { preferHugePages(budgetBytes) })
 	t := &tuner{budgetBytes: budgetBytes, releasedAtBytes: read("/gc/heap/allocs:bytes")}
 	go func() {
 		for ; ; time.Sleep(tuneEvery) {
