@@ -38,7 +38,7 @@ var notRun = []struct {
 }
 
 // notCommands are the starts of code that only looks like a command line: output, a file's first line and a diagram.
-var notCommands = []string{"tagshard is ready at", "tagshard backup 1", "SDK (gRPC) / HTTP"}
+var notCommands = []string{"tagshard is ready at", "tagshard backup 1", "data/state/", "SDK (gRPC) / HTTP"}
 
 // programs are all that the test will run. A page that calls another must be listed in notRun.
 var programs = []string{"tagshard", "curl", "jq", "openssl", "cat", "sleep", "["}
