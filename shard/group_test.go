@@ -3,14 +3,11 @@ package shard
 import (
 	"bytes"
 	"fmt"
-	"log/slog"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/match"
@@ -18,7 +15,6 @@ import (
 	"github.com/tagshard/tagshard/internal/record"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/shard/mark"
-	"github.com/tagshard/tagshard/shard/rows"
 )
 
 const namespace, stripeBits = 1, 2
@@ -35,9 +31,7 @@ func must[T any](result T, err error) T {
 func openGroup(t testing.TB, slots place.Set) *Group { return openStriped(t, slots, stripeBits) }
 
 func openStriped(t testing.TB, slots place.Set, stripeBits uint32) *Group {
-	db := must(rows.Open(vfs.NewMem(), "", 1<<20, Merges, slog.Default()))
-	t.Cleanup(func() { _ = db.Close() })
-	g := Open(db, 1, stripeBits)
+	g := Open(openDB(t), 1, stripeBits)
 	must(apply(g, wire.Propose(1, &wire.Command_Adopt{Adopt: &wire.Adopt{Slots: slots.Bytes(), Epoch: 1}})))
 	return g
 }
@@ -55,7 +49,7 @@ func deliver(delivery *wire.Deliver) *wire.Request {
 	return wire.Propose(1, &wire.Command_Deliver{Deliver: delivery})
 }
 
-func exportOf(g *Group) []byte {
+func exportOf(g machine) []byte {
 	var state bytes.Buffer
 	must(0, g.BeginCheckpoint()())
 	must(0, g.Export(&state))
@@ -179,30 +173,6 @@ func TestReceiptsAndClaimsExpire(t *testing.T) {
 	if sizes[39] != sizes[5] {
 		t.Errorf("the receipts of departed senders pile up: %v", sizes)
 	}
-}
-
-// Every replica replays every command, so none may panic.
-func FuzzApply(f *testing.F) {
-	seed := openGroup(f, everySlot)
-	first := write(&wire.WriteItems{Request: &api.RequestID{Sender: 1}, Edits: []*wire.Edit{{Id: "a", Ordinal: 1, Add: []uint32{10}, Snippet: new("s")}}})
-	must(apply(seed, first))
-	cards := deliver(&wire.Deliver{Cards: seed.CollectMarks(mark.Cards, everySlot, new(mark.Sequences), 0, 999)})
-	must(apply(seed, cards))
-	changes := deliver(&wire.Deliver{Changes: seed.CollectMarks(mark.Changes, everySlot, new(mark.Sequences), 0, 999)})
-	for _, request := range []*wire.Request{first, cards, changes} {
-		f.Add(must(request.GetCommand().MarshalVT()))
-	}
-	f.Fuzz(func(t *testing.T, command []byte) {
-		g, restored := openGroup(t, everySlot), openGroup(t, place.Set{})
-		g.Apply(2, [][]byte{command, command})
-		must(0, restored.Restore(bytes.NewReader(exportOf(g))))
-		for _, replica := range []*Group{g, restored} {
-			replica.Apply(3, [][]byte{command})
-		}
-		if !bytes.Equal(exportOf(g), exportOf(restored)) {
-			t.Error("a replica restored from a snapshot diverged")
-		}
-	})
 }
 
 func find[R any](read func(R, *wire.Found) error, request R) (*wire.Found, error) {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/tagshard/tagshard/internal/place"
+	"github.com/tagshard/tagshard/internal/record"
 	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/shard/rows"
 )
@@ -44,10 +45,13 @@ func (g *Group) step(step *wire.Step) error {
 func (g *Group) install(install *wire.Install) error {
 	var slots place.Set
 	var stored, ownerships []*wire.Row
+	var item record.Record
 	for _, row := range install.Rows {
 		switch {
 		case len(row.GetKey()) < rows.KindBytes, install.Sequence == 0 && len(row.Value) > 0:
 			return wire.Refuse(wire.Refusal_REJECTED, "the row with key %q is malformed", row.GetKey())
+		case rows.Kind(row.Key[1]) == rows.Item && item.Decode(row.Value) != nil: // their table does not decode them
+			return wire.Refuse(wire.Refusal_REJECTED, "the item record with key %q is malformed", row.Key)
 		case rows.Kind(row.Key[1]) == rows.Ownership:
 			ownerships = append(ownerships, row)
 		default:

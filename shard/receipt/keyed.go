@@ -80,9 +80,11 @@ func (k *Keyed) Find(slot place.Slot, claim *wire.Claim, position uint32) *wire.
 	if !in.More() {
 		return nil
 	}
-	result := readResult(&in)
-	rows.Must(in.Err())
-	return result
+	if result := readResult(&in); in.Err() == nil {
+		return result
+	}
+	// The row is no receipt. Every replica has it, so the edit is refused: a panic would stop them all.
+	return &wire.EditResult{Outcome: wire.EditResult_ABANDONED}
 }
 
 // Keep remembers the result of an edit.
