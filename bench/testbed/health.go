@@ -55,7 +55,8 @@ func (c *Cluster) Init(ctx context.Context) error {
 		defer cancel()
 		_, err = founder.Init(ctx, c.config.Groups, min(len(c.Nodes), defaultReplicas))
 	}
-	if err != nil {
+	// On a busy machine the answer can be lost. Health then shows whether the cluster was founded.
+	if err != nil && !errors.Is(err, client.ErrOutcomeUnknown) {
 		return fmt.Errorf("initialize the cluster: %w", err)
 	}
 	_, err = c.AwaitHealthy(ctx)

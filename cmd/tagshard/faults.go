@@ -39,7 +39,7 @@ Partitions need Linux, root, iproute2 and nftables. They use private network nam
 		Example: `  tagshard bench faults
   tagshard bench faults --faults kill-leader --count 20
   tagshard bench faults --during slots,replicas,split,merge
-  sudo tagshard bench faults --seeds 100 --count 10 --parallel 4 --hold 1s --rest 50ms
+  sudo tagshard bench faults --seeds 100 --count 10 --parallel 3 --groups 2 --hold 1s --rest 100ms
   sudo tagshard bench faults --faults pause,partition --duration 10m --seed 7`,
 		Args: expect(0, 0, "no arguments"),
 	}
