@@ -38,10 +38,12 @@ func TestRouterIsReadyWhileAnyGroupServes(t *testing.T) {
 	}
 	awaitStatus(http.StatusOK)
 	for i, want := range []int{http.StatusOK, http.StatusServiceUnavailable} {
+		holder := status.Groups[i].Replicas[0]
+		if holder == status.Catalog.Replicas[0] {
+			t.Fatalf("%s holds the catalog too", holder)
+		}
 		for _, node := range cluster.Nodes {
-			if node.Name == status.Catalog.Replicas[0] && node.Name == status.Groups[i].Replicas[0] {
-				t.Fatalf("%s holds the catalog too", node.Name)
-			} else if node.Name == status.Groups[i].Replicas[0] {
+			if node.Name == holder {
 				node.Kill()
 			}
 		}
