@@ -39,6 +39,7 @@ func idOfTag(t *testing.T, r *router.Router, name string) string {
 }
 
 func TestAutocompleteMatchesAndRanks(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	wantCompletions(t, r, &api.Autocomplete{Q: "a"}, "")
 	for name, items := range map[string]int{"Backend": 2, "back-office": 1, "roll back": 3, "black": 5, "feedback": 4, "Côte": 2, "cote": 1} {
@@ -69,6 +70,7 @@ func TestAutocompleteMatchesAndRanks(t *testing.T) {
 }
 
 func TestAutocompleteFollowsUseAcrossARestart(t *testing.T) {
+	t.Parallel()
 	config := node.Config{FS: vfs.NewMem()}
 	r, stop := routertest.Open(t, config, 0)
 	useTags(t, r, "s", 2, numbered("tag", 300)...)
@@ -84,6 +86,7 @@ func TestAutocompleteFollowsUseAcrossARestart(t *testing.T) {
 }
 
 func TestAutocompleteWithinScopes(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	for batch := range 6 {
 		useTags(t, r, "secret", 3, numbered(fmt.Sprint("report", batch, "x"), 1000)...)
@@ -104,6 +107,7 @@ func TestAutocompleteWithinScopes(t *testing.T) {
 }
 
 func TestAutocompleteFollowsChangesThroughEveryRouter(t *testing.T) {
+	t.Parallel()
 	c := routertest.OpenCluster(t, node.Config{}, 2)
 	r, ctx := c.Router, t.Context()
 	want := func(q, completions string) {
@@ -140,6 +144,7 @@ func TestAutocompleteFollowsChangesThroughEveryRouter(t *testing.T) {
 }
 
 func TestAutocompleteKeepsToItsNamespace(t *testing.T) {
+	t.Parallel()
 	r, other := routertest.New(t), router.Caller{Namespace: "other"}
 	wantOther := func(tags int) {
 		t.Helper()

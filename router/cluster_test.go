@@ -28,13 +28,17 @@ func TestClusterMatchesTheModelThroughEveryRouter(t *testing.T) {
 	c := routertest.OpenCluster(t, node.Config{StripeBits: 10}, 3)
 	// Enough items that the largest homes do not cross the network.
 	tr := &trial{T: t, random: rand.New(rand.NewPCG(9, 9)), model: newModel(), items: 30_000}
+	batch := 7000
+	if testing.Short() {
+		tr.items, batch = 4000, 900 // still several stripes
+	}
 	for _, r := range []*router.Router{c.Nodes[0].Router, c.Nodes[1].Router, c.Nodes[2].Router, c.Router} {
 		tr.router = r
 		tr.compareSearches(8) // the last writes came through another router
 		for range 30 {
 			tr.writeOne()
 		}
-		tr.writeBatch(7000)
+		tr.writeBatch(batch)
 	}
 	tr.compareSearches(40)
 	checkVerified(t, c)
@@ -164,6 +168,7 @@ func TestAbsentReplicaCatchesUpBySnapshotUnderLoad(t *testing.T) {
 }
 
 func TestWithoutAMajorityOnlyDefaultSearchesAnswer(t *testing.T) {
+	t.Parallel()
 	c := routertest.OpenCluster(t, node.Config{}, 2)
 	survivor := c.Nodes[0].Router
 	attach(t, survivor, "a", "x")
@@ -200,6 +205,7 @@ func TestWithoutAMajorityOnlyDefaultSearchesAnswer(t *testing.T) {
 }
 
 func TestTagOrderIsTheSameOnEveryReplicaAndAfterRestarts(t *testing.T) {
+	t.Parallel()
 	c := routertest.OpenCluster(t, node.Config{}, 2)
 	for _, name := range []string{"pear", "apple", "fig"} {
 		attach(t, c.Router, "a", name)
@@ -240,6 +246,7 @@ func TestRenamesSucceedWhileTheCatalogChangesLeaders(t *testing.T) {
 }
 
 func TestLeadersReturnToTheirNodes(t *testing.T) {
+	t.Parallel()
 	c := routertest.OpenCluster(t, node.Config{}, 3)
 	c.Nodes[0].Member.Drain(t.Context())
 	c.Nodes[0].Stop()

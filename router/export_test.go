@@ -20,6 +20,7 @@ func (m meanwhile) Write(p []byte) (int, error) {
 }
 
 func TestExportByQueryFailsIfItsTagIsMergedMeanwhile(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	into := attach(t, r, "other", "new").Item.Tags()[0].Id
 	var lines strings.Builder

@@ -33,6 +33,7 @@ func awaitSplit(t *testing.T, r *router.Router, id string, split bool, meanwhile
 }
 
 func TestLargeTagsSplitAndJoinByThemselves(t *testing.T) {
+	t.Parallel()
 	config := node.Config{FS: vfs.NewMem(), StripeBits: 2, Split: hot.Thresholds{Items: 100, LookEvery: 5 * time.Millisecond}}
 	r, _ := routertest.Open(t, config, 4)
 	big, small := createTag(t, r, "big"), createTag(t, r, "small")
@@ -79,6 +80,7 @@ func TestBusyTagsSplitAndJoinByThemselves(t *testing.T) {
 }
 
 func TestSplitsAndJoinsRacingWithWritesMatchTheModel(t *testing.T) {
+	t.Parallel()
 	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 3, MemoryBytes: 1 << 20}, 3)
 	tr := &trial{T: t, random: rand.New(rand.NewPCG(4, 4)), model: newModel(), items: 300, router: r}
 	tr.whileReshaping(0, func() {
@@ -96,6 +98,7 @@ func TestSplitsAndJoinsRacingWithWritesMatchTheModel(t *testing.T) {
 
 // The watcher first meets this tag in the list of split ones, which does not give its namespace.
 func TestATagSplitByHandKeepsItsItemsThroughLaterSplits(t *testing.T) {
+	t.Parallel()
 	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), Split: hot.Thresholds{Items: 60, LookEvery: 10 * time.Millisecond}}, 2)
 	id, writes := createTag(t, r, "growing"), 0
 	must(r.PlaceTag(t.Context(), anyone, &api.PlaceTag{Id: id, Action: api.PlaceTag_SPLIT}))

@@ -15,6 +15,7 @@ import (
 )
 
 func TestImportAddsAndExportRoundTrips(t *testing.T) {
+	t.Parallel()
 	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 1}, 3)
 	input := `{"content_id":"z","service":"wiki","scope":"p","snippet":"<b>","tags":["Bug",{"name":"ui","user":"u1","at":"2024-05-01T09:30:00.25Z"}]}
 {"content_id":"","tags":["lost"]}
@@ -45,6 +46,7 @@ not json
 
 // Blocks of an import overlap in time. Each of these rows is far enough from its twin to be in the next block.
 func TestALongImportKeepsItsOrderAndFirstSpellings(t *testing.T) {
+	t.Parallel()
 	const rows, gap = 26000, 8300
 	r := routertest.New(t)
 	var input, want strings.Builder
@@ -62,6 +64,7 @@ func TestALongImportKeepsItsOrderAndFirstSpellings(t *testing.T) {
 }
 
 func TestARowThatEarlierOnesLeftNoRoomForCreatesNoTag(t *testing.T) {
+	t.Parallel()
 	for name, between := range map[string]int{"in one block": 0, "in the next block": 8300} {
 		t.Run(name, func(t *testing.T) {
 			r := routertest.New(t)

@@ -81,6 +81,7 @@ func namesOn(t *testing.T, r *router.Router, id string) string {
 }
 
 func TestChangesHoldBeforeAndAfterTheirSweeps(t *testing.T) {
+	t.Parallel()
 	n := openNode(t, vfs.NewMem())
 	r, _ := remoteRouter(t, n)
 	other, _ := remoteRouter(t, n)
@@ -152,6 +153,7 @@ func TestRouterThatIsCutOffNeverActsOnTheOldMeaning(t *testing.T) {
 }
 
 func TestWritePausedAcrossASweepIsResolvedAgain(t *testing.T) {
+	t.Parallel()
 	n := openNode(t, vfs.NewMem())
 	r := localRouter(t, n)
 	paused, link := remoteRouter(t, n)
@@ -172,6 +174,7 @@ func TestWritePausedAcrossASweepIsResolvedAgain(t *testing.T) {
 }
 
 func TestRetriedChangesApplyOnce(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	attach(t, r, "item", "a", "b", "c")
 	a, b, c := tagID(t, r, "a"), tagID(t, r, "b"), tagID(t, r, "c")
@@ -207,6 +210,7 @@ func TestRetriedChangesApplyOnce(t *testing.T) {
 }
 
 func TestReplaysGiveTheFirstAnswerAfterThingsChange(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	keyed := func(key string) router.Caller { return router.Caller{IdempotencyKey: key} }
 	attach(t, r, "a", "x", "y", "z")
@@ -250,6 +254,7 @@ func TestReplaysGiveTheFirstAnswerAfterThingsChange(t *testing.T) {
 }
 
 func TestScopesHideATagsNameFromItsContent(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	id := must(r.WriteItem(t.Context(), anyone, &api.ItemWrite{ContentId: "a", Scope: new("secret"), Add: []string{"layoffs"}})).Added.Id
 	for scope, want := range map[string]string{"secret": "layoffs", "public": ""} {
@@ -260,6 +265,7 @@ func TestScopesHideATagsNameFromItsContent(t *testing.T) {
 }
 
 func TestNewTagsAreLimitedAcrossRouters(t *testing.T) {
+	t.Parallel()
 	n := openNode(t, vfs.NewMem())
 	one := localRouter(t, n)
 	two, _ := remoteRouter(t, n)
@@ -283,6 +289,7 @@ func TestNewTagsAreLimitedAcrossRouters(t *testing.T) {
 
 // Each job is started where nothing runs it, and then power fails again and again while it runs.
 func TestJobsSurvivePowerLoss(t *testing.T) {
+	t.Parallel()
 	disk := vfs.NewCrashableMem()
 	r, _ := remoteRouter(t, openNode(t, disk))
 	var lines strings.Builder

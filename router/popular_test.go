@@ -17,6 +17,7 @@ import (
 )
 
 func TestCountsEqualTheModelThroughMergesAndRestarts(t *testing.T) {
+	t.Parallel()
 	for seed, stripeBits := range []uint32{4, 8} {
 		config := node.Config{FS: vfs.NewMem(), StripeBits: stripeBits}
 		r, stop := routertest.Open(t, config, 3)
@@ -38,6 +39,7 @@ func TestCountsEqualTheModelThroughMergesAndRestarts(t *testing.T) {
 }
 
 func TestCountsHoldBeforeAndAfterSweeps(t *testing.T) {
+	t.Parallel()
 	n := openNode(t, vfs.NewMem())
 	r, _ := remoteRouter(t, n)
 	m := newCountModel(t, r, 1)
@@ -51,6 +53,7 @@ func TestCountsHoldBeforeAndAfterSweeps(t *testing.T) {
 }
 
 func TestCountIsRepeatedIfATagGoesMeanwhile(t *testing.T) {
+	t.Parallel()
 	r, link := remoteRouter(t, openNode(t, vfs.NewMem()))
 	attach(t, r, "both", "ui", "ux", "junk")
 	attach(t, r, "one", "ui")
@@ -69,6 +72,7 @@ func TestCountIsRepeatedIfATagGoesMeanwhile(t *testing.T) {
 }
 
 func TestTotalsKeepUpWithConcurrentWrites(t *testing.T) {
+	t.Parallel()
 	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 7}, 2)
 	const writers, items = 4, 150
 	var wg sync.WaitGroup
@@ -90,6 +94,7 @@ func TestTotalsKeepUpWithConcurrentWrites(t *testing.T) {
 }
 
 func TestPopularDefaultsAndRefusals(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	attach(t, r, "a", numbered("tag", 30)...)
 	popular := must(r.Popular(t.Context(), anyone, &api.Popular{Freshness: strong}))
@@ -103,6 +108,7 @@ func TestPopularDefaultsAndRefusals(t *testing.T) {
 }
 
 func TestCountsCrossTheNetwork(t *testing.T) {
+	t.Parallel()
 	m := newCountModel(t, routertest.OpenCluster(t, node.Config{StripeBits: 4}, 2).Router, 0)
 	m.check()
 	m.retireTag(true)

@@ -27,6 +27,7 @@ type tagModel struct {
 // A writer owns its items, and each tag of a family is only ever merged within it, so
 // detaching the whole family has one outcome wherever the merges fall.
 func TestRenameMergeAndDeleteRacingWithWrites(t *testing.T) {
+	t.Parallel()
 	const families, members, writers, itemsEach = 4, 6, 6, 25
 	for seed := range uint64(3) {
 		n := openNode(t, vfs.NewMem())

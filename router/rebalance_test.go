@@ -78,6 +78,7 @@ func checkShape(t *testing.T, c *routertest.Cluster, groups int, nodes ...string
 }
 
 func TestGrowingAndShrinkingIsInvisible(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("it moves 350 slots among 27 replicas")
 	}
@@ -116,6 +117,7 @@ func TestGrowingAndShrinkingIsInvisible(t *testing.T) {
 }
 
 func TestDryRunListsMovesAndChangesNothing(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	for i := range 200 {
 		attach(t, r, fmt.Sprint("item-", i), "a")
@@ -133,6 +135,7 @@ func TestDryRunListsMovesAndChangesNothing(t *testing.T) {
 }
 
 func TestCancelledRebalanceUndoesItsMove(t *testing.T) {
+	t.Parallel()
 	reached, proceed := make(chan struct{}), make(chan struct{})
 	var copies atomic.Int32
 	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 2, Reached: func(step string) {
@@ -160,6 +163,7 @@ func TestCancelledRebalanceUndoesItsMove(t *testing.T) {
 
 // The power fails on every node, just before each step of a move in turn.
 func TestMovesSurviveACrashAtEveryStep(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("it restarts the cluster ten times")
 	}
@@ -207,6 +211,7 @@ func TestMovesSurviveACrashAtEveryStep(t *testing.T) {
 }
 
 func TestWipedAndDeadNodesAreRebuilt(t *testing.T) {
+	t.Parallel()
 	c := routertest.OpenCluster(t, node.Config{StripeBits: 3, DeadAfter: 2 * time.Second}, 2)
 	tr := &trial{T: t, random: rand.New(rand.NewPCG(8, 8)), model: newModel(), items: 400, router: c.Router}
 	tr.writeBatch(400)
@@ -252,6 +257,7 @@ func TestWipedAndDeadNodesAreRebuilt(t *testing.T) {
 }
 
 func TestADrainedNodeReturnsUnlessItWasRemovedMeanwhile(t *testing.T) {
+	t.Parallel()
 	c := routertest.OpenCluster(t, node.Config{}, 1)
 	spare := c.Add()
 	for len(must(c.Router.Status(t.Context())).Nodes) < 4 || spare.Member.Cluster().Known() == nil {

@@ -76,6 +76,7 @@ func numbered(prefix string, count int) []string {
 }
 
 func TestRefusedWritesChangeNothing(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	attach(t, r, "full", numbered("old", limits.TagsPerItem)...)
 	snapshot := func() string {
@@ -106,6 +107,7 @@ func TestRefusedWritesChangeNothing(t *testing.T) {
 }
 
 func TestRetryWithARequestIDAppliesOnce(t *testing.T) {
+	t.Parallel()
 	disk := vfs.NewMem()
 	r, stop := routertest.Open(t, node.Config{FS: disk}, 0)
 	add := &api.ItemWrite{ContentId: "a", Add: []string{"x"}}
@@ -135,6 +137,7 @@ func TestRetryWithARequestIDAppliesOnce(t *testing.T) {
 }
 
 func TestIdempotencyKeys(t *testing.T) {
+	t.Parallel()
 	disk := vfs.NewMem()
 	r, stop := routertest.Open(t, node.Config{FS: disk}, 0)
 	add := &api.ItemWrite{ContentId: "a", Add: []string{"x"}}
@@ -166,6 +169,7 @@ func TestIdempotencyKeys(t *testing.T) {
 }
 
 func TestConcurrentWritersShareANewTag(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	ids := make([]string, 25)
 	var writers sync.WaitGroup
@@ -180,6 +184,7 @@ func TestConcurrentWritersShareANewTag(t *testing.T) {
 }
 
 func TestFreshReadsSeeTheWrite(t *testing.T) {
+	t.Parallel()
 	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 2}, 4)
 	var writers sync.WaitGroup
 	for writer := range 9 {
@@ -205,6 +210,7 @@ func TestFreshReadsSeeTheWrite(t *testing.T) {
 
 // Every item always has exactly one of two tags, whose homes are updated separately.
 func TestSearchSeesEachItemAtOneVersion(t *testing.T) {
+	t.Parallel()
 	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 2}, 8)
 	states, ids := numbered("state", 2), numbered("item", 16)
 	var stopped atomic.Bool
@@ -231,6 +237,7 @@ func TestSearchSeesEachItemAtOneVersion(t *testing.T) {
 
 // Each item is created with a tag that is new too, so none ever matches.
 func TestSearchExcludesTagsCreatedWhileItRuns(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	attach(t, r, "first", "new::first")
 	var writer sync.WaitGroup
@@ -253,6 +260,7 @@ func TestSearchExcludesTagsCreatedWhileItRuns(t *testing.T) {
 }
 
 func TestNamespacesAreSeparate(t *testing.T) {
+	t.Parallel()
 	r, other := routertest.New(t), router.Caller{Namespace: "other"}
 	tag := attach(t, r, "a", "x").Added
 	for _, when := range []string{"before its first write", "after it"} {
@@ -267,6 +275,7 @@ func TestNamespacesAreSeparate(t *testing.T) {
 }
 
 func TestBadSearchesAreRefused(t *testing.T) {
+	t.Parallel()
 	r, foreign := routertest.New(t), routertest.New(t)
 	for _, each := range []*router.Router{r, foreign} {
 		attach(t, each, "a", "x", "y")
@@ -300,6 +309,7 @@ func TestBadSearchesAreRefused(t *testing.T) {
 }
 
 func TestListTagsPages(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	attach(t, r, "a", "role::B", "rol", "role::a", "role::c", "roles")
 	for _, byNumber := range []bool{false, true} {

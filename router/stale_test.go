@@ -21,6 +21,7 @@ import (
 // A move is held before each step. Meanwhile one router has the layout from before it, and
 // another, which no catalog can correct, has that from after it.
 func TestRoutersBehindOrAheadOfAMoveNeverAnswerShort(t *testing.T) {
+	t.Parallel()
 	const items = 1000 // a few in each slot
 	steps := []string{"receive", "copy", "freeze", "commit", "activate", "drop", "finish"}
 	reached, proceed := make(chan string), make(chan struct{})

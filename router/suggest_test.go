@@ -52,6 +52,7 @@ func (t teacher) id(name string) string {
 }
 
 func TestSuggestFollowsTextTagsAndHabits(t *testing.T) {
+	t.Parallel()
 	s := newTeacher(t)
 	s.want(&api.Suggest{Text: "anything"})
 	for _, id := range numbered("chore", 3) {
@@ -81,6 +82,7 @@ func TestSuggestFollowsTextTagsAndHabits(t *testing.T) {
 }
 
 func TestSuggestReadsWordsOfAnyScript(t *testing.T) {
+	t.Parallel()
 	s := newTeacher(t)
 	named := map[string]string{
 		"Is C# slow?": "c#", "c++11 or C++": "c++", "plain C.": "c", "on .NET": ".net", "a net": "net", "(Node.js)": "node.js",
@@ -101,6 +103,7 @@ func TestSuggestReadsWordsOfAnyScript(t *testing.T) {
 }
 
 func TestSuggestKeepsToAPrefix(t *testing.T) {
+	t.Parallel()
 	s := newTeacher(t)
 	s.tag("1", "crash", "bug", "urgent")
 	s.tag("2", "compile", "build")
@@ -112,6 +115,7 @@ func TestSuggestKeepsToAPrefix(t *testing.T) {
 }
 
 func TestSuggestFollowsMergesAndDeletes(t *testing.T) {
+	t.Parallel()
 	s := newTeacher(t)
 	s.tag("1", "crash", "bug", "defect", "obsolete")
 	s.tag("2", "crash", "defect", "ui")
@@ -125,6 +129,7 @@ func TestSuggestFollowsMergesAndDeletes(t *testing.T) {
 }
 
 func TestSuggestShowsNothingOutsideItsScopes(t *testing.T) {
+	t.Parallel()
 	s := newTeacher(t)
 	s.scope, s.caller.User = "open", "ana"
 	s.tag("1", "budget for servers", "money", "ops")
@@ -153,6 +158,7 @@ func TestSuggestShowsNothingOutsideItsScopes(t *testing.T) {
 }
 
 func TestSuggestDependsOnlyOnTheItems(t *testing.T) {
+	t.Parallel()
 	config := node.Config{FS: vfs.NewMem(), StripeBits: 4}
 	r, stop := routertest.Open(t, config, 3)
 	s, request := teacher{T: t, router: r}, &api.Suggest{Text: "word1 word2 word3", TagNames: []string{"tag1"}}
@@ -171,6 +177,7 @@ func TestSuggestDependsOnlyOnTheItems(t *testing.T) {
 }
 
 func TestSuggestWeighsStripesByTheirItems(t *testing.T) {
+	t.Parallel()
 	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 4}, 3)
 	s := teacher{T: t, router: r}
 	for _, id := range numbered("old", 15) {
@@ -181,6 +188,7 @@ func TestSuggestWeighsStripesByTheirItems(t *testing.T) {
 }
 
 func TestBadSuggestsAreRefused(t *testing.T) {
+	t.Parallel()
 	r := routertest.New(t)
 	for what, refused := range map[string]struct {
 		request *api.Suggest

@@ -166,6 +166,9 @@ func TestFindsNamesAndRepairsDamage(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && !slices.Contains([]string{"old index", "old postings", "old homes", "unreadable index"}, name) {
+				t.Skip("the race detector makes a verify slow, and other cases repair the same rows")
+			}
 			config := node.Config{FS: vfs.NewMem(), Dir: "data", StripeBits: 1}
 			session(t, config,
 				&api.ItemWrite{ContentId: "hat", Add: []string{"red"}, Snippet: new("felt")},
