@@ -10,6 +10,41 @@ import (
 	"github.com/tagshard/tagshard/internal/wire"
 )
 
+// namespace returns the id of the caller's namespace, or zero if nothing was ever written to it.
+func (r *Router) namespace(ctx context.Context, caller Caller) (uint32, error) {
+	key, err := namespaceKey(caller)
+	if err != nil {
+		return 0, err
+	}
+	found, err := r.terms.FindOne(ctx, key)
+	return found.GetNumber(), err
+}
+
+// checkNamespace fails if the caller's namespace is no longer the one with the id.
+func (r *Router) checkNamespace(ctx context.Context, caller Caller, id uint32) error {
+	current, err := r.namespace(ctx, caller)
+	if err == nil && current != id {
+		return problem.New(problem.Unavailable, "the namespace was deleted during the request")
+	}
+	return err
+}
+
+// createNamespace returns the id of the caller's namespace, which it creates if need be, unless the caller is pinned.
+func (r *Router) createNamespace(ctx context.Context, caller Caller) (uint32, error) {
+	if caller.NamespaceID != 0 {
+		return caller.NamespaceID, r.checkNamespace(ctx, caller, caller.NamespaceID)
+	}
+	if id, err := r.namespace(ctx, caller); id != 0 || err != nil {
+		return id, err
+	}
+	key, _ := namespaceKey(caller)
+	created, err := r.terms.Create(ctx, []*wire.Term{key.Term()}, "")
+	if err != nil {
+		return 0, err
+	}
+	return created[0].Number, nil
+}
+
 // ListNamespaces returns every namespace, in order of name, with its number of items.
 func (r *Router) ListNamespaces(ctx context.Context) (*api.Namespaces, error) {
 	listed := &api.Namespaces{}

@@ -225,14 +225,21 @@ func TestSearchSeesEachItemAtOneVersion(t *testing.T) {
 	}
 	defer writers.Wait()
 	defer stopped.Store(true)
-	for range 200 {
-		if either := search(t, r, &api.Search{Q: "state0 OR state1", Count: true, Freshness: strong}); either.HitCount != 16 || either.Count != 16 {
-			t.Fatalf("a strong search missed an item that always matched: %v", either)
-		}
-		if both := search(t, r, &api.Search{Q: "state0 AND state1"}); both.HitCount != 0 {
-			t.Fatalf("a search found an item that never matched: %v", both)
-		}
+	// Searches that wait together share a round, which takes most of their time.
+	var searchers sync.WaitGroup
+	for range 4 {
+		searchers.Go(func() {
+			for i := 0; i < 50 && !t.Failed(); i++ {
+				if either := search(t, r, &api.Search{Q: "state0 OR state1", Count: true, Freshness: strong}); either.HitCount != 16 || either.Count != 16 {
+					t.Errorf("a strong search missed an item that always matched: %v", either)
+				}
+				if both := search(t, r, &api.Search{Q: "state0 AND state1"}); both.HitCount != 0 {
+					t.Errorf("a search found an item that never matched: %v", both)
+				}
+			}
+		})
 	}
+	searchers.Wait()
 }
 
 // Each item is created with a tag that is new too, so none ever matches.

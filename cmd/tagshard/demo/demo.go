@@ -1,4 +1,5 @@
 // Package demo generates a sample to look around in: a made-up web shop's issues, pages and pull requests.
+// Its seed is fixed, and it is never mixed with other items.
 package demo
 
 import (

@@ -1,4 +1,5 @@
 // Package source opens a file to import: it unpacks and decodes it, and tells a table from JSON Lines.
+// Even a pipe can be inspected and then read from its start, in bounded memory.
 package source
 
 import (

@@ -1,4 +1,5 @@
 // Package blocklist reads an operator's lists of hosts and URLs that links may not lead to.
+// A List never changes once it is in use. A reload replaces it whole, or fails and leaves it.
 package blocklist
 
 import (
