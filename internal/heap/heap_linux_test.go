@@ -11,7 +11,7 @@ var garbage []byte
 
 func TestFitTouchesLittleOfItsBudget(t *testing.T) {
 	const budgetBytes = 1 << 30
-	runtime.GC() // for the collector to take its own pages first
+	runtime.GC()                  // for the collector to take its own pages first
 	garbage = make([]byte, 6<<20) // the heap now ends in used pages
 	garbage = nil
 	runtime.GC()
