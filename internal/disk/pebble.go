@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"regexp"
+	"strings"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -55,12 +56,13 @@ func Open(dir string, options *pebble.Options, alarm *Alarm, log *slog.Logger) (
 
 var tableName = regexp.MustCompile(`\d+\.sst`)
 
-// blame explains why Pebble did not open. It names a table of the wrong size only in its text.
+// blame explains why Pebble did not open. It names tables of the wrong size only in its text, a line for each.
 func blame(files vfs.FS, dir string, err error) error {
 	if _, system := errors.AsType[syscall.Errno](err); system && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return &DamageError{files.PathJoin(dir, tableName.FindString(err.Error())), err}
+	first, _, _ := strings.Cut(err.Error(), "\n")
+	return &DamageError{files.PathJoin(dir, tableName.FindString(first)), errors.New(first)}
 }
 
 // CheckExists fails unless dir holds a database. Open would start an empty one.

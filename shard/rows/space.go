@@ -72,6 +72,7 @@ func (s *Space) Scan(start, end []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		rows, err := s.db.pebble.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
 		Must(err)
+		defer func() { Must(rows.Close()) }() // also if the caller finds a row unreadable
 		for valid := rows.First(); valid; valid = rows.Next() {
 			value, err := rows.ValueAndErr()
 			Must(err)
@@ -79,7 +80,6 @@ func (s *Space) Scan(start, end []byte) iter.Seq2[[]byte, []byte] {
 				break
 			}
 		}
-		Must(rows.Close())
 	}
 }
 
