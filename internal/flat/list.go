@@ -4,14 +4,19 @@ import (
 	"slices"
 )
 
+// steppedItems is how far Through goes in even steps, which the processor reads ahead of, before it gallops.
+const steppedItems = 512
+
 // Through returns how many ordinals of a sorted list are at most last. It is quickest when those are few.
 func Through(list []uint32, last uint32) int {
 	start, size := 0, 16
 	if len(list) == 0 || list[0] > last {
 		return 0
 	}
-	for ; start+size < len(list) && list[start+size] <= last; size *= 2 {
-		start += size
+	for start+size < len(list) && list[start+size] <= last {
+		if start += size; start >= steppedItems {
+			size *= 2
+		}
 	}
 	for size = min(size, len(list)-start); size > 1; size -= size / 2 { // with no branch on the outcome
 		start += size / 2 * int(bitOf(list[start+size/2] <= last))
