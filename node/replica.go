@@ -41,7 +41,7 @@ func (n *Node) host(group *wire.Layout_Group, stripeBits uint32) (*replica, erro
 	var machine raftlog.StateMachine = n.catalog
 	if group.Id != place.Catalog {
 		r.shard = shard.Open(n.state, group.Id, stripeBits)
-		machine = meteredShard{r.shard, &r.work}
+		machine = r.work.meter(r.shard)
 	}
 	var err error
 	r.log, err = raftlog.Open(raftlog.Config{

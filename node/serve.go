@@ -107,10 +107,6 @@ func (n *Node) find(ctx context.Context, request *wire.Request, found *wire.Foun
 		if err := r.catchUp(ctx, request.MinIndex); err != nil {
 			return nil, err
 		}
-		// Reading the clock would be a twentieth of a search.
-		if rand.Uint32()%timedSearches == 0 {
-			defer r.work.searching.addSample(time.Now(), timedSearches)
-		}
 		if homes := request.GetReadHomes(); homes != nil {
 			return found, r.shard.ReadHomes(homes, found)
 		}

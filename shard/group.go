@@ -30,6 +30,8 @@ type Group struct {
 	Marked event.Signal
 	// Reshaped is notified after an entry that may have begun a join.
 	Reshaped event.Signal
+	// Applying and Searching may be replaced before the group is used.
+	Applying, Searching Stopwatch
 
 	slots    *slot.Slots
 	keyed    *receipt.Keyed
@@ -54,6 +56,7 @@ var Merges = stripe.Merges
 func Open(db *rows.DB, id, stripeBits uint32) *Group {
 	store := db.Store(id)
 	g := &Group{Store: store, slots: slot.New(store), keyed: receipt.NewKeyed(store), homes: tag.New(store), stripeBits: stripeBits}
+	g.Applying, g.Searching = untimed{}, untimed{}
 	g.outboxes = [...]*mark.Outbox{mark.NewOutbox(store, rows.CardOutbox), mark.NewOutbox(store, rows.ChangeOutbox)}
 	g.inboxes = [...]*mark.Inbox{mark.NewInbox(store, rows.CardInbox), mark.NewInbox(store, rows.ChangeInbox)}
 	recent := receipt.NewRecent(store)
@@ -68,6 +71,7 @@ func (g *Group) Apply(index uint64, commands [][]byte) []any {
 	results := make([]any, len(commands))
 	var marked, reshaped bool
 	g.Change(index, commands, func() {
+		defer g.Applying.Stop(g.Applying.Start())
 		for i, encoded := range commands {
 			command := g.decoder.Decode(encoded)
 			results[i] = wire.Result(g.apply(index, command))

@@ -75,6 +75,7 @@ func (g *Group) ReadHomes(read *wire.ReadHomes, found *wire.Found) error {
 		slots.Add(place.Home(term))
 	}
 	return g.read(slots, func() {
+		defer g.Searching.Stop(g.Searching.Start())
 		for _, term := range read.Terms {
 			found.Homes = append(found.Homes, g.homes.Read(term, read.CountsOnly))
 		}
@@ -90,7 +91,11 @@ func (g *Group) SearchStripes(search *wire.SearchStripes, found *wire.Found) err
 		for _, stripe := range batch {
 			slots.Add(place.Stripe(search.Namespace, stripe))
 		}
-		if err := g.read(slots, func() { g.stripes.Search(search, batch, found) }); err != nil {
+		err := g.read(slots, func() {
+			defer g.Searching.Stop(g.Searching.Start())
+			g.stripes.Search(search, batch, found)
+		})
+		if err != nil {
 			return err
 		}
 		rest = rest[len(batch):]
