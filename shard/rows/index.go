@@ -18,9 +18,10 @@ type index[K comparable, V any] struct {
 
 const minIndexCells = 16
 
-// home spreads consecutive hashes evenly, so that the rows of a stripe seldom collide.
+// home spreads consecutive hashes evenly, so that the rows of a stripe seldom collide. It multiplies by the
+// fraction of the root of two. Package place uses the golden ratio, by which a group's keys would crowd into its slots' share of the cells.
 func (x *index[K, V]) home(key K, cells int) int {
-	return int((x.hash(key) * 0x9e3779b97f4a7c15 >> 32) * uint64(cells) >> 32)
+	return int((x.hash(key) * 0x6a09e667f3bcc909 >> 32) * uint64(cells) >> 32)
 }
 
 func (x *index[K, V]) find(key K) *entry[K, V] {
