@@ -63,7 +63,7 @@ func (p *Packed) use(slot place.Slot) *packedSlot {
 	s.loaded, s.whole, s.evicted = true, true, false
 	start, end := AppendKey(p.store.Key(), slot, p.kind), AppendKey(p.store.Key(), slot, p.kind+1)
 	for key, value := range p.store.Scan(start, end) {
-		if s.whole = !p.crowded(s); !s.whole {
+		if s.whole = !p.noteCrowding(s); !s.whole {
 			break
 		}
 		key := parsePackedKey(key[len(p.store.span.Start):])
@@ -74,8 +74,8 @@ func (p *Packed) use(slot place.Slot) *packedSlot {
 	return s
 }
 
-// crowded reports whether a slot has more than its part of the node's room, and that room is used up.
-func (p *Packed) crowded(s *packedSlot) bool {
+// noteCrowding reports whether a slot has more than its part of the node's room, and that room is used up. It then sets overflowed, for good.
+func (p *Packed) noteCrowding(s *packedSlot) bool {
 	room := &p.store.db.budget
 	crowded := int64(s.bytes()) > room.packedLimit/place.Slots && room.packed.Load() > room.packedLimit || s.bytes() > maxSegmentBytes
 	if crowded {
@@ -101,7 +101,7 @@ func (p *Packed) tidy(s *packedSlot) {
 	if 3*s.deadBytes > s.chunkBytes {
 		p.compact(s, 0)
 	}
-	if p.crowded(s) {
+	if p.noteCrowding(s) {
 		excess := min(s.chunkBytes/2, s.bytes()-int(p.store.db.budget.packedLimit/place.Slots))
 		s.whole = false
 		p.compact(s, max(s.chunkBytes/4, excess))
