@@ -55,6 +55,10 @@ func (b *inbound) run() {
 				b.forward(rpc)
 			case *raft.InstallSnapshotRequest:
 				b.installSnapshot(rpc, request)
+			case *raft.RequestPreVoteRequest:
+				b.forwardCandidate(rpc, &request.RPCHeader)
+			case *raft.RequestVoteRequest:
+				b.forwardCandidate(rpc, &request.RPCHeader)
 			default:
 				b.forward(rpc)
 			}
@@ -73,6 +77,18 @@ func (b *inbound) forward(rpc raft.RPC) *instance {
 		rpc.Respond(nil, ErrClosed)
 	}
 	return in
+}
+
+// forwardCandidate has Raft judge a candidate by its log alone. Raft refuses one that it does not know as a voter,
+// so a replica that missed a move would never elect the new member, though the two are a majority.
+// The id serves only that check: the vote goes to the header's address.
+func (b *inbound) forwardCandidate(rpc raft.RPC, header *raft.RPCHeader) {
+	for _, member := range b.replica.instance.Load().raft.GetConfiguration().Configuration().Servers {
+		if member.Suffrage == raft.Voter {
+			header.ID = []byte(member.ID)
+		}
+	}
+	b.forward(rpc)
 }
 
 // skipCompacted drops what the follower's snapshot covers from a request. That

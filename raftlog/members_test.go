@@ -26,6 +26,22 @@ func TestReplicaMoveUnderLoad(t *testing.T) {
 	}
 }
 
+func TestAVoterThatMissedAMoveElectsTheNewMember(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, nil)
+	others := c.others(c.leader())
+	absent, leaving, joining := others[0], others[1], c.add()
+	absent.stop()
+	c.onLeader(func(leader *node) error { return leader.AddNonVoter(t.Context(), joining.id) })
+	c.onLeader(func(leader *node) error { return leader.Promote(t.Context(), joining.id) })
+	c.onLeader(func(leader *node) error { return leader.Remove(t.Context(), leaving.id) })
+	leaving.stop()
+	written := c.write(3)
+	c.others(joining)[0].stop()
+	absent.start()
+	c.converge(append(written, c.write(3)...))
+}
+
 func TestOnlyAMemberThatIsCaughtUpMayVoteOrLead(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1, nil)
