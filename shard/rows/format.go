@@ -6,7 +6,7 @@ type Format[K comparable, V any] struct {
 	AppendKey func(dst []byte, key K) []byte
 	// ParseKey reverses AppendKey. It may return anything for a key that AppendKey cannot make.
 	ParseKey func(key []byte) K
-	// Hash is for tables whose lookups must be fast. It need not mix its bits: consecutive keys do best with consecutive hashes.
+	// Hash is for tables that hold long runs of consecutive keys, which do best with consecutive hashes. Others do better without.
 	Hash func(key K) uint64
 	// Append appends the encoded row. Appending nothing deletes it. An Amended table needs none.
 	Append func(dst []byte, row *V) []byte

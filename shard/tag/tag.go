@@ -26,7 +26,6 @@ func New(store *rows.Store) *Homes {
 	return &Homes{active: map[uint32]Activity{}, watched: rows.NewPerSlot(store, rows.WatchedHomes, watchedFormat), homes: rows.NewTable(store, rows.Format[uint32, home]{
 		AppendKey: func(dst []byte, term uint32) []byte { return rows.AppendKey(dst, place.Home(term), rows.Home, term) },
 		ParseKey:  func(key []byte) uint32 { return rows.KeyNumber(key, 0) },
-		Hash:      func(term uint32) uint64 { return uint64(term) },
 		Append:    appendHome,
 		Decode:    decodeHome,
 		Bytes:     (*home).bytes,
