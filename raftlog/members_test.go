@@ -3,6 +3,7 @@ package raftlog
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/raft"
 )
@@ -39,6 +40,30 @@ func TestAVoterThatMissedAMoveElectsTheNewMember(t *testing.T) {
 	written := c.write(3)
 	c.others(joining)[0].stop()
 	absent.start()
+	c.converge(append(written, c.write(3)...))
+}
+
+func TestALeaderLostWhileItRemovesAVoterIsReplaced(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 4, func(cfg *Config) { cfg.ElectionTimeout = time.Second })
+	written := c.write(3)
+	c.converge(written)
+	leader := c.leader()
+	leaving, staying := c.others(leader)[0], c.others(leader)[1:]
+	stored, resumeFirst := staying[0].onSync.pause(t)
+	_, resumeSecond := staying[1].onSync.pause(t)
+	removal := inBackground(func() error { return leader.Remove(t.Context(), leaving.id) })
+	receive(t, stored)
+	time.Sleep(100 * time.Millisecond) // for the entry to reach the voter that it removes, if it is sent
+	leader.halt()
+	staying[0].losePower(resumeFirst)
+	staying[1].losePower(resumeSecond)
+	if receive(t, removal) == nil {
+		t.Fatal("the removal was committed without a majority")
+	}
+	leader.stop()
+	staying[0].start()
+	staying[1].start()
 	c.converge(append(written, c.write(3)...))
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -45,6 +46,7 @@ func (o outbound) AppendEntries(id raft.ServerID, target raft.ServerAddress,
 		return ErrNotLeader
 	}
 	commit := request.LeaderCommitIndex
+	withholdRemoval(request, id)
 	limitAppend(request)
 	f := t.follower(id)
 	if f == nil { // a parting call to a removed member
@@ -69,6 +71,18 @@ func (o outbound) AppendEntries(id raft.ServerID, target raft.ServerAddress,
 		f.noteContact(nil)
 	}
 	return nil
+}
+
+// withholdRemoval ends a request before an uncommitted entry that removes its receiver. With that entry, the member
+// would neither campaign nor vote for those that lack it, and they may still need it for a majority.
+func withholdRemoval(request *raft.AppendEntriesRequest, receiver raft.ServerID) {
+	removes := func(entry *raft.Log) bool {
+		return entry.Type == raft.LogConfiguration && entry.Index > request.LeaderCommitIndex &&
+			!slices.ContainsFunc(raft.DecodeConfiguration(entry.Data).Servers, func(member raft.Server) bool { return member.ID == receiver })
+	}
+	if i := slices.IndexFunc(request.Entries, removes); i >= 0 {
+		request.Entries = request.Entries[:i]
+	}
 }
 
 // limitAppend caps a request's bytes, where Raft caps only its entries; Raft goes
