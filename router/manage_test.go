@@ -173,6 +173,30 @@ func TestWritePausedAcrossASweepIsResolvedAgain(t *testing.T) {
 	}
 }
 
+func TestRemovalTakesOffATagThatWasCreatedAfterItsNameWasLookedUp(t *testing.T) {
+	t.Parallel()
+	n := openNode(t, vfs.NewMem())
+	r := localRouter(t, n)
+	paused, link := remoteRouter(t, n)
+	attach(t, r, "a", "first", "second")
+	for round := range 3 { // later rounds start from what the router has learned
+		late := fmt.Sprint("late", round)
+		link.before.Store(new(func(_ context.Context, request *wire.Request) error {
+			if request.GetCommand().GetWriteItems() != nil && link.before.Swap(nil) != nil {
+				attach(t, r, "a", late)
+			}
+			return nil
+		}))
+		must(paused.WriteBatch(t.Context(), anyone, &api.Batch{Items: []*api.ItemWrite{
+			{ContentId: "a", Remove: []string{late, "second", "never"}},
+			{ContentId: "a", Add: []string{"second"}},
+		}}))
+		if got := namesOn(t, r, "a"); got != "first second" {
+			t.Errorf("round %d: the item has %s", round, got)
+		}
+	}
+}
+
 func TestRetriedChangesApplyOnce(t *testing.T) {
 	t.Parallel()
 	r := routertest.New(t)

@@ -45,10 +45,12 @@ func (w *writer) resolve(ctx context.Context, changes []*change) error {
 	if err := w.resolveIDs(ctx, changes); err != nil {
 		return err
 	}
+	existing := w.newestTag.Load()
 	entries, err := w.terms.Find(ctx, keys)
 	if err != nil {
 		return err
 	}
+	guardUnknownRemovals(changes, uses, entries, existing)
 	var unknown []int
 	var placeholders map[dictionary.Key]uint32
 	for i, entry := range entries {
@@ -84,6 +86,25 @@ func (w *writer) resolve(ctx context.Context, changes []*change) error {
 		return err
 	}
 	return w.createTerms(ctx, keys, uses, unknown)
+}
+
+// guardUnknownRemovals keeps a removal from missing a tag that is created and attached before it commits. Every term up
+// to existing was there to be found. The item's later changes are guarded too, so that none overtakes the removal.
+func guardUnknownRemovals(changes []*change, uses []use, entries []*dictionary.Entry, existing uint32) {
+	var guarded map[string]bool
+	for i, entry := range entries {
+		if entry == nil && uses[i].removal {
+			uses[i].change.edit.ResolvedThrough, guarded = new(existing), map[string]bool{}
+		}
+	}
+	if guarded == nil {
+		return
+	}
+	for _, c := range pending(changes) {
+		if guarded[c.edit.Id] || c.edit.ResolvedThrough != nil {
+			c.edit.ResolvedThrough, guarded[c.edit.Id] = new(existing), true
+		}
+	}
 }
 
 // resolveIDs adds the tags that changes name by id. There is room for them, so the places for other terms do not move.
@@ -164,7 +185,7 @@ func (w *writer) listUses(r *resolving, changes []*change) {
 		if !c.pending() {
 			continue
 		}
-		c.edit.Rewrites, c.edit.Verdict = nil, nil
+		c.edit.Rewrites, c.edit.Verdict, c.edit.ResolvedThrough = nil, nil, nil
 		c.edit.Service, c.edit.Scope = label(c, wire.Term_SERVICE, c.service), label(c, wire.Term_SCOPE, c.scope)
 		c.edit.Add = slices.Grow(c.edit.Add[:0], len(c.add)+len(c.addIDs))[:len(c.add)]
 		c.edit.Remove = slices.Grow(c.edit.Remove[:0], len(c.remove)+len(c.removeIDs))[:len(c.remove)]

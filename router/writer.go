@@ -87,15 +87,10 @@ func (w *writer) write(ctx context.Context, changes []*change) error {
 		defer w.requests.End(w.request)
 	}
 	var err error
-	for fenced := true; fenced && err == nil; {
+	for again := true; again && err == nil; {
 		err = w.attempt(ctx, changes)
-		fenced = false
-		for _, c := range changes {
-			if c.result.GetOutcome() == wire.EditResult_FENCED {
-				c.result, fenced = nil, true
-			}
-		}
-		if fenced && err == nil {
+		var fenced bool
+		if again, fenced = w.reopenOutdated(changes); fenced && err == nil {
 			_, err = w.terms.Reach(ctx, w.version+1)
 		}
 	}
@@ -109,6 +104,22 @@ func (w *writer) write(ctx context.Context, changes []*change) error {
 		}
 	}
 	return nil
+}
+
+// reopenOutdated makes pending again the changes whose names must be resolved anew. Fenced says that some need a newer dictionary.
+func (w *writer) reopenOutdated(changes []*change) (reopened, fenced bool) {
+	for _, c := range changes {
+		switch c.result.GetOutcome() {
+		case wire.EditResult_FENCED:
+			c.result, reopened, fenced = nil, true, true
+		case wire.EditResult_NEWER_TAG:
+			for seen := w.newestTag.Load(); seen < uint32(c.result.Found) && !w.newestTag.CompareAndSwap(seen, uint32(c.result.Found)); {
+				seen = w.newestTag.Load()
+			}
+			c.result, reopened = nil, true
+		}
+	}
+	return reopened, fenced
 }
 
 // prepare resolves the names of the pending changes.

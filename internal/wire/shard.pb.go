@@ -38,6 +38,8 @@ const (
 	EditResult_ABANDONED EditResult_Outcome = 5
 	// The names were resolved before the slot's fence, and must be resolved again.
 	EditResult_FENCED EditResult_Outcome = 6
+	// The item has a tag past resolved_through, which is in found. The names must be resolved again.
+	EditResult_NEWER_TAG EditResult_Outcome = 7
 )
 
 // Enum value maps for EditResult_Outcome.
@@ -50,6 +52,7 @@ var (
 		4: "TOO_MANY_TAGS",
 		5: "ABANDONED",
 		6: "FENCED",
+		7: "NEWER_TAG",
 	}
 	EditResult_Outcome_value = map[string]int32{
 		"APPLIED":          0,
@@ -59,6 +62,7 @@ var (
 		"TOO_MANY_TAGS":    4,
 		"ABANDONED":        5,
 		"FENCED":           6,
+		"NEWER_TAG":        7,
 	}
 )
 
@@ -402,9 +406,11 @@ type Edit struct {
 	// Removes every trace of the item, whose namespace is deleted.
 	Purge bool `protobuf:"varint,19,opt,name=purge,proto3" json:"purge,omitempty"`
 	// The edit was refused or ignored in a trial. All that is left to do is to keep the receipt.
-	Verdict       *EditResult `protobuf:"bytes,20,opt,name=verdict,proto3" json:"verdict,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Verdict *EditResult `protobuf:"bytes,20,opt,name=verdict,proto3" json:"verdict,omitempty"`
+	// A name to remove was not that of any term up to this number. A later one may have it.
+	ResolvedThrough *uint32 `protobuf:"varint,21,opt,name=resolved_through,json=resolvedThrough,proto3,oneof" json:"resolved_through,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Edit) Reset() {
@@ -575,6 +581,13 @@ func (x *Edit) GetVerdict() *EditResult {
 		return x.Verdict
 	}
 	return nil
+}
+
+func (x *Edit) GetResolvedThrough() uint32 {
+	if x != nil && x.ResolvedThrough != nil {
+		return *x.ResolvedThrough
+	}
+	return 0
 }
 
 type WriteItems struct {
@@ -1423,7 +1436,7 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"key_digest\x18\x01 \x01(\fR\tkeyDigest\x12%\n" +
 	"\x0erequest_digest\x18\x02 \x01(\fR\rrequestDigest\x12\x1c\n" +
 	"\n" +
-	"at_unix_ns\x18\x03 \x01(\x03R\batUnixNs\"\xae\x06\n" +
+	"at_unix_ns\x18\x03 \x01(\x03R\batUnixNs\"\xf3\x06\n" +
 	"\x04Edit\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\rR\bposition\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
@@ -1447,7 +1460,8 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"erase_user\x18\x11 \x01(\tR\teraseUser\x12#\n" +
 	"\rremove_theirs\x18\x12 \x01(\bR\fremoveTheirs\x12\x14\n" +
 	"\x05purge\x18\x13 \x01(\bR\x05purge\x123\n" +
-	"\averdict\x18\x14 \x01(\v2\x19.tagshard.wire.EditResultR\averdict\x1a9\n" +
+	"\averdict\x18\x14 \x01(\v2\x19.tagshard.wire.EditResultR\averdict\x12.\n" +
+	"\x10resolved_through\x18\x15 \x01(\rH\x05R\x0fresolvedThrough\x88\x01\x01\x1a9\n" +
 	"\x05Stamp\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1c\n" +
 	"\n" +
@@ -1461,7 +1475,8 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"\n" +
 	"\b_snippetB\r\n" +
 	"\v_if_versionB\x11\n" +
-	"\x0f_source_version\"\xb9\x02\n" +
+	"\x0f_source_versionB\x13\n" +
+	"\x11_resolved_through\"\xb9\x02\n" +
 	"\n" +
 	"WriteItems\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12)\n" +
@@ -1471,14 +1486,14 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"\x04user\x18\x05 \x01(\tR\x04user\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x06 \x01(\x03R\tnowUnixMs\x12!\n" +
 	"\fwant_records\x18\a \x01(\bR\vwantRecords\x12-\n" +
-	"\x12dictionary_version\x18\b \x01(\x04R\x11dictionaryVersion\"\xab\x02\n" +
+	"\x12dictionary_version\x18\b \x01(\x04R\x11dictionaryVersion\"\xbb\x02\n" +
 	"\n" +
 	"EditResult\x12;\n" +
 	"\aoutcome\x18\x01 \x01(\x0e2!.tagshard.wire.EditResult.OutcomeR\aoutcome\x12\x14\n" +
 	"\x05found\x18\x02 \x01(\x04R\x05found\x12\x16\n" +
 	"\x06record\x18\x03 \x01(\fR\x06record\x12\x1a\n" +
 	"\bsequence\x18\x04 \x01(\x04R\bsequence\x12\x1a\n" +
-	"\breplayed\x18\x05 \x01(\bR\breplayed\"z\n" +
+	"\breplayed\x18\x05 \x01(\bR\breplayed\"\x89\x01\n" +
 	"\aOutcome\x12\v\n" +
 	"\aAPPLIED\x10\x00\x12\v\n" +
 	"\aIGNORED\x10\x01\x12\x11\n" +
@@ -1487,7 +1502,8 @@ const file_internal_wire_shard_proto_rawDesc = "" +
 	"\rTOO_MANY_TAGS\x10\x04\x12\r\n" +
 	"\tABANDONED\x10\x05\x12\n" +
 	"\n" +
-	"\x06FENCED\x10\x06\";\n" +
+	"\x06FENCED\x10\x06\x12\r\n" +
+	"\tNEWER_TAG\x10\a\";\n" +
 	"\tReadItems\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\rR\tnamespace\x12\x10\n" +
 	"\x03ids\x18\x02 \x03(\tR\x03ids\"9\n" +

@@ -86,6 +86,11 @@ func (s *Items) Write(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult 
 	if edit.Purge {
 		return s.purge(slot, k, stored)
 	}
+	if edit.ResolvedThrough != nil {
+		if newest := s.scratch.newestTag(stored); newest > *edit.ResolvedThrough {
+			return &wire.EditResult{Outcome: wire.EditResult_NEWER_TAG, Found: uint64(newest)}
+		}
+	}
 	result, changed := s.scratch.edit(stored, write, edit)
 	if item := &s.scratch.item; changed {
 		if item.Ordinal == 0 {
@@ -180,6 +185,14 @@ func (e *editor) edit(stored []byte, write *wire.WriteItems, edit *wire.Edit) (r
 	default:
 		return result, !bytes.Equal(e.encode(), stored)
 	}
+}
+
+func (e *editor) newestTag(stored []byte) (newest uint32) {
+	rows.Must(e.item.Decode(stored))
+	for _, tag := range e.item.Tags {
+		newest = max(newest, tag.Term)
+	}
+	return newest
 }
 
 func (e *editor) encode() []byte {
