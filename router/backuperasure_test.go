@@ -6,6 +6,7 @@ import (
 
 	"github.com/tagshard/tagshard/internal/api"
 	"github.com/tagshard/tagshard/internal/problem"
+	"github.com/tagshard/tagshard/internal/wire"
 	"github.com/tagshard/tagshard/node"
 	"github.com/tagshard/tagshard/router"
 	"github.com/tagshard/tagshard/router/routertest"
@@ -29,6 +30,25 @@ func TestAnErasureDuringABackupIsWholeAfterARestore(t *testing.T) {
 	checkExact(t, target)
 	if got, want := export(t, target), export(t, source); got != want || strings.Contains(got, "ann") {
 		t.Errorf("restored:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestReceiptsNameNoUser(t *testing.T) {
+	t.Parallel()
+	r := routertest.New(t)
+	must(r.WriteItem(t.Context(), router.Caller{User: "ann", IdempotencyKey: "once"}, &api.ItemWrite{ContentId: "a", Add: []string{"hers"}}))
+	receipts := 0
+	eachPart(takeBackup(t, r, nil), func(part *wire.BackupPart) {
+		for _, receipt := range part.GetSlot().GetReceipts() {
+			if kept := string(receipt.GetResult().GetRecord()); kept != "" {
+				if receipts++; strings.Contains(kept, "ann") {
+					t.Errorf("a receipt holds %q, where no erasure reaches", kept)
+				}
+			}
+		}
+	})
+	if receipts != 1 {
+		t.Errorf("the backup has %d receipts with a record, want 1", receipts)
 	}
 }
 

@@ -179,7 +179,7 @@ func TestRemovalTakesOffATagThatWasCreatedAfterItsNameWasLookedUp(t *testing.T) 
 	r := localRouter(t, n)
 	paused, link := remoteRouter(t, n)
 	attach(t, r, "a", "first", "second")
-	for round := range 3 { // later rounds start from what the router has learned
+	for round := range 3 {
 		late := fmt.Sprint("late", round)
 		link.before.Store(new(func(_ context.Context, request *wire.Request) error {
 			if request.GetCommand().GetWriteItems() != nil && link.before.Swap(nil) != nil {
@@ -194,6 +194,26 @@ func TestRemovalTakesOffATagThatWasCreatedAfterItsNameWasLookedUp(t *testing.T) 
 		if got := namesOn(t, r, "a"); got != "first second" {
 			t.Errorf("round %d: the item has %s", round, got)
 		}
+	}
+}
+
+func TestABatchsOwnNewTagsDoNotMakeItsRemovalsStartAgain(t *testing.T) {
+	t.Parallel()
+	n := openNode(t, vfs.NewMem())
+	r, link := remoteRouter(t, n)
+	attach(t, r, "a", "first")
+	var sent atomic.Int64
+	link.before.Store(new(func(_ context.Context, request *wire.Request) error {
+		sent.Add(int64(len(request.GetCommand().GetWriteItems().GetEdits())))
+		return nil
+	}))
+	batch := &api.Batch{}
+	for i := range 20 {
+		batch.Items = append(batch.Items, &api.ItemWrite{ContentId: "a", Add: []string{fmt.Sprint("new", i)}, Remove: []string{"never", fmt.Sprint("new", i-1)}})
+	}
+	must(r.WriteBatch(t.Context(), anyone, batch))
+	if got := namesOn(t, r, "a"); got != "first new19" || sent.Load() != 20 {
+		t.Errorf("after %d edits, the item has %s", sent.Load(), got)
 	}
 }
 

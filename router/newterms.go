@@ -45,9 +45,8 @@ func (w *writer) createTerms(ctx context.Context, keys []dictionary.Key, uses []
 	if err != nil {
 		return err
 	}
-	// Removals too: a later change in a batch may remove the tag that an earlier one creates.
-	for i, key := range keys {
-		if at, listed := wantedAt[key]; listed {
+	for _, i := range unknown {
+		if at, listed := wantedAt[keys[i]]; listed {
 			*uses[i].number = created[at].Number
 			uses[i].change.rewrite(created[at].Unswept, created[at].Number)
 		}

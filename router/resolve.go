@@ -45,12 +45,10 @@ func (w *writer) resolve(ctx context.Context, changes []*change) error {
 	if err := w.resolveIDs(ctx, changes); err != nil {
 		return err
 	}
-	existing := w.newestTag.Load()
 	entries, err := w.terms.Find(ctx, keys)
 	if err != nil {
 		return err
 	}
-	guardUnknownRemovals(changes, uses, entries, existing)
 	var unknown []int
 	var placeholders map[dictionary.Key]uint32
 	for i, entry := range entries {
@@ -68,12 +66,18 @@ func (w *writer) resolve(ctx context.Context, changes []*change) error {
 		}
 		*uses[i].number, unknown = placeholders[keys[i]], append(unknown, i)
 	}
-	if len(unknown) == 0 {
-		return nil
+	if len(unknown) > 0 {
+		if err := w.createIfAllowed(ctx, changes, space, unknown); err != nil {
+			return err
+		}
 	}
+	return w.guardUnknownRemovals(ctx, changes, space)
+}
+
+func (w *writer) createIfAllowed(ctx context.Context, changes []*change, names *resolving, unknown []int) error {
 	var needy []*change
 	for _, i := range unknown { // a change's uses are consecutive
-		if c := uses[i].change; c != lastOf(needy) {
+		if c := names.uses[i].change; c != lastOf(needy) {
 			needy = append(needy, c)
 		}
 	}
@@ -85,26 +89,41 @@ func (w *writer) resolve(ctx context.Context, changes []*change) error {
 	if err := w.try(ctx, changes, needy); err != nil {
 		return err
 	}
-	return w.createTerms(ctx, keys, uses, unknown)
+	return w.createTerms(ctx, names.keys, names.uses, unknown)
 }
 
-// guardUnknownRemovals keeps a removal from missing a tag that is created and attached before it commits. Every term up
-// to existing was there to be found. The item's later changes are guarded too, so that none overtakes the removal.
-func guardUnknownRemovals(changes []*change, uses []use, entries []*dictionary.Entry, existing uint32) {
-	var guarded map[string]bool
-	for i, entry := range entries {
-		if entry == nil && uses[i].removal {
-			uses[i].change.edit.ResolvedThrough, guarded = new(existing), map[string]bool{}
+// guardUnknownRemovals keeps a removal from missing a tag that is created and attached before it commits. It looks again
+// once the request's own tags exist, or each would trip the guard. The item's later changes are guarded too, so that none overtakes the removal.
+func (w *writer) guardUnknownRemovals(ctx context.Context, changes []*change, names *resolving) error {
+	var keys []dictionary.Key
+	var removals []use
+	for i, u := range names.uses {
+		if u.removal && *u.number == 0 {
+			keys, removals = append(keys, names.keys[i]), append(removals, u)
 		}
 	}
-	if guarded == nil {
-		return
+	if len(removals) == 0 {
+		return nil
 	}
+	entries, existing, err := w.terms.FindThrough(ctx, keys)
+	if err != nil {
+		return err
+	}
+	for i, entry := range entries {
+		if u := removals[i]; entry == nil {
+			u.change.edit.ResolvedThrough = &existing
+		} else {
+			*u.number = entry.Number
+			u.change.rewrite(entry.Unswept, entry.Number)
+		}
+	}
+	guarded := map[string]bool{}
 	for _, c := range pending(changes) {
 		if guarded[c.edit.Id] || c.edit.ResolvedThrough != nil {
-			c.edit.ResolvedThrough, guarded[c.edit.Id] = new(existing), true
+			c.edit.ResolvedThrough, guarded[c.edit.Id] = &existing, true
 		}
 	}
+	return nil
 }
 
 // resolveIDs adds the tags that changes name by id. There is room for them, so the places for other terms do not move.

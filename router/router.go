@@ -44,8 +44,6 @@ type Router struct {
 	// sweptRound is the first round after the last sweep ended. An older view of the
 	// index may hold the swept tag's number, under which searches no longer look.
 	sweptRound atomic.Uint64
-	// newestTag is the highest term number that an item was found to hold, so every term up to it exists.
-	newestTag atomic.Uint32
 
 	extensions []JobExtension
 	stopJobs   context.CancelFunc

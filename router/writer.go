@@ -113,9 +113,6 @@ func (w *writer) reopenOutdated(changes []*change) (reopened, fenced bool) {
 		case wire.EditResult_FENCED:
 			c.result, reopened, fenced = nil, true, true
 		case wire.EditResult_NEWER_TAG:
-			for seen := w.newestTag.Load(); seen < uint32(c.result.Found) && !w.newestTag.CompareAndSwap(seen, uint32(c.result.Found)); {
-				seen = w.newestTag.Load()
-			}
 			c.result, reopened = nil, true
 		}
 	}
@@ -148,6 +145,9 @@ func (w *writer) attempt(ctx context.Context, changes []*change) (err error) {
 	for rest := changes; len(rest) > 0 && err == nil; {
 		part := firstPart(rest)
 		rest, err = rest[len(part):], w.commit(ctx, part)
+		if slices.ContainsFunc(part, func(c *change) bool { return c.result.GetOutcome() == wire.EditResult_NEWER_TAG }) {
+			break // a later part could overtake that change
+		}
 	}
 	return err
 }

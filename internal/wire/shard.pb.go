@@ -38,7 +38,7 @@ const (
 	EditResult_ABANDONED EditResult_Outcome = 5
 	// The names were resolved before the slot's fence, and must be resolved again.
 	EditResult_FENCED EditResult_Outcome = 6
-	// The item has a tag past resolved_through, which is in found. The names must be resolved again.
+	// The item has a tag past resolved_through. The names must be resolved again.
 	EditResult_NEWER_TAG EditResult_Outcome = 7
 )
 

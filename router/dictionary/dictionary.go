@@ -130,9 +130,7 @@ func find[K comparable](ctx context.Context, d *Dictionary, guess func([]K, []*E
 	if len(missing) == 0 {
 		return entries, nil
 	}
-	found, err := d.ask(ctx, missing, func(terms []*wire.Term) *wire.Request {
-		return &wire.Request{Group: place.Catalog, Op: &wire.Request_FindTerms{FindTerms: &wire.FindTerms{Terms: terms}}}
-	})
+	found, err := d.ask(ctx, missing, findTerms)
 	if err != nil {
 		return nil, err
 	}
@@ -142,6 +140,20 @@ func find[K comparable](ctx context.Context, d *Dictionary, guess func([]K, []*E
 		}
 	}
 	return entries, nil
+}
+
+// FindThrough is Find, and also returns a number up to which every term was there to be found.
+func (d *Dictionary) FindThrough(ctx context.Context, keys []Key) (entries []*Entry, existing uint32, err error) {
+	last, err := d.Call(ctx, findTerms(nil))
+	if err != nil {
+		return nil, 0, err
+	}
+	entries, err = d.Find(ctx, keys)
+	return entries, uint32(last.Number), err
+}
+
+func findTerms(terms []*wire.Term) *wire.Request {
+	return &wire.Request{Group: place.Catalog, Op: &wire.Request_FindTerms{FindTerms: &wire.FindTerms{Terms: terms}}}
 }
 
 // Create returns the given terms as the catalog has them, after it has stored those

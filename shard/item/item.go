@@ -68,7 +68,7 @@ func (s *Items) Try(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult {
 	var e editor
 	stored := s.Read(write.Namespace, edit.Id)
 	result, _ := e.edit(stored, write, edit)
-	s.complete(result, place.Item(write.Namespace, edit.Id), write, stored)
+	s.complete(&e, result, place.Item(write.Namespace, edit.Id), write, stored)
 	return result
 }
 
@@ -86,10 +86,8 @@ func (s *Items) Write(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult 
 	if edit.Purge {
 		return s.purge(slot, k, stored)
 	}
-	if edit.ResolvedThrough != nil {
-		if newest := s.scratch.newestTag(stored); newest > *edit.ResolvedThrough {
-			return &wire.EditResult{Outcome: wire.EditResult_NEWER_TAG, Found: uint64(newest)}
-		}
+	if edit.ResolvedThrough != nil && s.scratch.newestTag(stored) > *edit.ResolvedThrough {
+		return &wire.EditResult{Outcome: wire.EditResult_NEWER_TAG}
 	}
 	result, changed := s.scratch.edit(stored, write, edit)
 	if item := &s.scratch.item; changed {
@@ -101,7 +99,7 @@ func (s *Items) Write(write *wire.WriteItems, edit *wire.Edit) *wire.EditResult 
 		item.Version++
 		stored = s.store(slot, k, &s.scratch.former)
 	}
-	s.complete(result, slot, write, stored)
+	s.complete(&s.scratch, result, slot, write, stored)
 	s.keepReceipt(slot, write, edit, result)
 	return result
 }
@@ -126,10 +124,10 @@ func (s *Items) Resend(namespace uint32, id string) {
 }
 
 // complete gives even a no-op the slot's last sequence: the state that it found may not be indexed yet.
-func (s *Items) complete(result *wire.EditResult, slot place.Slot, write *wire.WriteItems, stored []byte) {
+func (s *Items) complete(e *editor, result *wire.EditResult, slot place.Slot, write *wire.WriteItems, stored []byte) {
 	result.Sequence = s.cards.Last(slot)
 	if write.WantRecords {
-		result.Record = stored
+		result.Record = e.withoutUsers(stored)
 	}
 }
 
@@ -193,6 +191,18 @@ func (e *editor) newestTag(stored []byte) (newest uint32) {
 		newest = max(newest, tag.Term)
 	}
 	return newest
+}
+
+// withoutUsers returns a record for an answer. None shows who attached a tag, and erasing a user would not reach its receipt.
+func (e *editor) withoutUsers(stored []byte) []byte {
+	rows.Must(e.item.Decode(stored))
+	if !slices.ContainsFunc(e.item.Tags, func(tag record.Tagging) bool { return tag.User != "" }) {
+		return stored
+	}
+	for i := range e.item.Tags {
+		e.item.Tags[i].User = ""
+	}
+	return bytes.Clone(e.encode())
 }
 
 func (e *editor) encode() []byte {
