@@ -111,8 +111,9 @@ func (r *apiRunner) searches() []apiOperation {
 			return "&page=50", "--page 50"
 		}),
 		r.search("search-scoped", func(s subject, q *client.Query) (string, string) {
-			q.Scopes = []string{workload.ScopeName(s.random.Int32N(workload.Scopes))}
-			return "&scopes=" + q.Scopes[0], "--scopes " + q.Scopes[0]
+			scope := workload.ScopeName(s.random.Int32N(workload.Scopes))
+			q.Scopes = client.InScopes(scope)
+			return "&scopes=" + scope, "--scopes " + scope
 		}),
 		r.search("related", func(_ subject, q *client.Query) (string, string) {
 			q.Related = 10

@@ -24,7 +24,12 @@ func periods() []string { return []string{"1h", "24h", "7d", "30d", periodAll} }
 // view is the scopes that a request may see. Nil is no filter.
 type view []int32
 
-func (v view) names() []string { return namesOf(v, workload.ScopeName) }
+func (v view) scopes() client.Scopes {
+	if len(v) == 0 {
+		return client.Scopes{}
+	}
+	return client.InScopes(namesOf(v, workload.ScopeName)...)
+}
 
 func namesOf(numbers []int32, name func(int32) string) (names []string) {
 	for _, n := range numbers {
@@ -117,7 +122,7 @@ func (r *tagRunner) usedName(random *rand.Rand) string {
 
 func (r *tagRunner) readPopular(periods ...string) read {
 	return func(ctx context.Context, random *rand.Rand, scopes view) (t trial) {
-		query := client.PopularQuery{Period: periods[random.IntN(len(periods))], Limit: 1 + random.IntN(maxPopular), Scopes: scopes.names()}
+		query := client.PopularQuery{Period: periods[random.IntN(len(periods))], Limit: 1 + random.IntN(maxPopular), Scopes: scopes.scopes()}
 		var tags []client.TagCount
 		t.call = func() (err error) {
 			tags, err = r.client.Popular(ctx, query)
@@ -135,7 +140,7 @@ func (r *tagRunner) readPopular(periods ...string) read {
 func readCompletions(c *client.Client, drawName func(*rand.Rand) string) read {
 	return func(ctx context.Context, random *rand.Rand, scopes view) trial {
 		text, typo := workload.DrawTyped(drawName(random), random)
-		query := client.AutocompleteQuery{Text: text, Limit: listLength, Scopes: scopes.names()}
+		query := client.AutocompleteQuery{Text: text, Limit: listLength, Scopes: scopes.scopes()}
 		return trial{call: func() error {
 			tags, err := c.Autocomplete(ctx, query)
 			if err == nil && len(tags) == 0 && !typo && scopes == nil {
@@ -148,7 +153,7 @@ func readCompletions(c *client.Client, drawName func(*rand.Rand) string) read {
 
 func (r *tagRunner) readSuggestions(ctx context.Context, random *rand.Rand, scopes view) trial {
 	text, given := r.corpus.DrawDraft(random)
-	query := client.SuggestQuery{Text: text, Tags: namesOf(given, r.corpus.TagName), Limit: listLength, Scopes: scopes.names()}
+	query := client.SuggestQuery{Text: text, Tags: namesOf(given, r.corpus.TagName), Limit: listLength, Scopes: scopes.scopes()}
 	return trial{call: func() error {
 		suggestions, err := r.client.Suggest(ctx, query)
 		if slices.ContainsFunc(suggestions, func(s client.Suggestion) bool { return slices.Contains(query.Tags, s.Name) }) {
@@ -169,7 +174,7 @@ func (r *tagRunner) readSearch(related int) read {
 // search asks for the first page of what filter selects, and whatever else query does.
 func (r *tagRunner) search(ctx context.Context, filter workload.Filter, query client.Query) trial {
 	query.All, query.None = namesOf(filter.All, r.corpus.TagName), namesOf(filter.None, r.corpus.TagName)
-	query.Scopes, query.Limit = view(filter.Scopes).names(), workload.PageSize
+	query.Scopes, query.Limit = view(filter.Scopes).scopes(), workload.PageSize
 	var page client.Page
 	return trial{
 		call: func() (err error) {

@@ -93,9 +93,9 @@ func TestNilListDiffersFromEmpty(t *testing.T) {
 	c, ctx := newClient(t), t.Context()
 	must(c.Put(ctx, "a", client.Fields{Scope: new("s"), Tags: []string{"x"}}))
 	equal(t, "nil lists", must(c.Count(ctx, client.Query{})), 1)
-	equal(t, "full lists", must(c.Count(ctx, client.Query{Any: []string{"x"}, Scopes: []string{"s"}})), 1)
+	equal(t, "full lists", must(c.Count(ctx, client.Query{Any: []string{"x"}, Scopes: client.InScopes("s")})), 1)
 	equal(t, "empty Any", must(c.Count(ctx, client.Query{Any: []string{}})), 0)
-	equal(t, "empty Scopes", must(c.Count(ctx, client.Query{Scopes: []string{}})), 0)
+	equal(t, "a viewer whose scopes are nil", must(c.Count(ctx, client.Query{Scopes: client.InScopes([]string(nil)...)})), 0)
 }
 
 func TestSearchAll(t *testing.T) {

@@ -20,7 +20,7 @@ type PopularQuery struct {
 	// Limit is the most tags to return. Zero means the server's default.
 	Limit int
 	// Scopes, Strong and Token are as in [Query].
-	Scopes []string
+	Scopes Scopes
 	Strong bool
 	Token  string
 }
@@ -31,7 +31,7 @@ type AutocompleteQuery struct {
 	// Limit is the most tags to return. Zero means the server's default.
 	Limit int
 	// Scopes, Strong and Token are as in [Query].
-	Scopes []string
+	Scopes Scopes
 	Strong bool
 	Token  string
 }
@@ -48,7 +48,7 @@ type SuggestQuery struct {
 	// Limit is the most tags to return. Zero means the server's default.
 	Limit int
 	// Scopes, Strong and Token are as in [Query].
-	Scopes []string
+	Scopes Scopes
 	Strong bool
 	Token  string
 }
@@ -62,14 +62,14 @@ type Suggestion struct {
 
 // Popular returns the tags attached most in a period, most first.
 func (c *Client) Popular(ctx context.Context, q PopularQuery) ([]TagCount, error) {
-	request := &api.Popular{Period: q.Period, Limit: int64(q.Limit), Scopes: optionalList(q.Scopes), Freshness: freshness(q.Strong, q.Token)}
+	request := &api.Popular{Period: q.Period, Limit: int64(q.Limit), Scopes: q.Scopes.names, Freshness: freshness(q.Strong, q.Token)}
 	result, err := c.do(ctx, indexRead, &api.Call{Operation: &api.Call_Popular{Popular: request}})
 	return convert(result.GetCounts().GetTags(), tagCountFrom), err
 }
 
 // Autocomplete returns the tags that someone may be typing, best first.
 func (c *Client) Autocomplete(ctx context.Context, q AutocompleteQuery) ([]TagCount, error) {
-	request := &api.Autocomplete{Q: q.Text, Limit: int64(q.Limit), Scopes: optionalList(q.Scopes), Freshness: freshness(q.Strong, q.Token)}
+	request := &api.Autocomplete{Q: q.Text, Limit: int64(q.Limit), Scopes: q.Scopes.names, Freshness: freshness(q.Strong, q.Token)}
 	result, err := c.do(ctx, indexRead, &api.Call{Operation: &api.Call_Autocomplete{Autocomplete: request}})
 	return convert(result.GetCounts().GetTags(), tagCountFrom), err
 }
@@ -78,7 +78,7 @@ func (c *Client) Autocomplete(ctx context.Context, q AutocompleteQuery) ([]TagCo
 func (c *Client) Suggest(ctx context.Context, q SuggestQuery) ([]Suggestion, error) {
 	request := &api.Suggest{
 		ContentId: q.ItemID, Text: q.Text, TagNames: q.Tags, Prefix: q.Prefix,
-		Limit: int64(q.Limit), Scopes: optionalList(q.Scopes), Freshness: freshness(q.Strong, q.Token),
+		Limit: int64(q.Limit), Scopes: q.Scopes.names, Freshness: freshness(q.Strong, q.Token),
 	}
 	result, err := c.do(ctx, indexRead, &api.Call{Operation: &api.Call_Suggest{Suggest: request}})
 	return convert(result.GetSuggestions().GetTags(), func(m *api.Suggestions_Suggestion) Suggestion {

@@ -60,7 +60,7 @@ func TestDiscoveryReadsItsWrites(t *testing.T) {
 	equal(t, "matches", ids(must(c.Search(ctx, client.Query{Text: "c++"}))), []string{"1"})
 	equal(t, "suggestions", len(must(c.Suggest(ctx, client.SuggestQuery{ItemID: "2"}))), 1)
 
-	none := []string{}
+	none := client.InScopes()
 	equal(t, "popular", must(c.Popular(ctx, client.PopularQuery{Scopes: none})), nil)
 	equal(t, "completions", must(c.Autocomplete(ctx, client.AutocompleteQuery{Text: "c", Scopes: none})), nil)
 	equal(t, "suggestions", must(c.Suggest(ctx, client.SuggestQuery{Tags: []string{"c"}, Scopes: none})), nil)

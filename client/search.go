@@ -18,9 +18,8 @@ type Query struct {
 	// TagID is a tag that items must have. An id that names no tag is [ErrNotFound].
 	TagID   string
 	Service string
-	// Scopes keeps the items in one of these scopes. Nil is no filter, but an
-	// empty list matches nothing: beware of a user's scopes in a nil slice.
-	Scopes []string
+	// Scopes keeps the items that a viewer may see.
+	Scopes Scopes
 
 	// Limit is the page size: 20 if zero, and at most 1,000.
 	Limit int
@@ -36,6 +35,13 @@ type Query struct {
 	// Token includes the write that returned it, which another process may have made.
 	Token string
 }
+
+// Scopes limits a query to the items in some scopes. The zero value is no limit.
+// It is not a slice, because a viewer with no scopes often has a nil one.
+type Scopes struct{ names *api.Strings }
+
+// InScopes keeps the items in any of the named scopes, and none if there are no names.
+func InScopes(names ...string) Scopes { return Scopes{&api.Strings{Values: names}} }
 
 // Page is one page of a search.
 type Page struct {
@@ -119,7 +125,7 @@ func (q Query) message() *api.Search {
 		Any:       optionalList(q.Any),
 		None:      q.None,
 		Service:   q.Service,
-		Scopes:    optionalList(q.Scopes),
+		Scopes:    q.Scopes.names,
 		Page:      q.Page,
 		Count:     q.Count,
 		Related:   int64(q.Related),

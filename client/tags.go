@@ -29,7 +29,7 @@ type TagQuery struct {
 	// Prefix is what their names start with. Empty selects all.
 	Prefix string
 	// Scopes keeps the tags of items in these scopes, and counts only those items, as in [Query].
-	Scopes []string
+	Scopes Scopes
 	// Limit is the page size: 20 if zero, and at most 1,000.
 	Limit int
 	// Page is the last [TagPage.Next].
@@ -97,7 +97,7 @@ func (c *Client) TagByName(ctx context.Context, name string, opts ...ReadOption)
 // ListTags returns one page of tags.
 func (c *Client) ListTags(ctx context.Context, q TagQuery) (TagPage, error) {
 	return c.listTags(ctx, &api.ListTags{
-		Prefix: q.Prefix, Scopes: optionalList(q.Scopes), Limit: int64(q.Limit), Page: q.Page, Freshness: freshness(q.Strong, q.Token),
+		Prefix: q.Prefix, Scopes: q.Scopes.names, Limit: int64(q.Limit), Page: q.Page, Freshness: freshness(q.Strong, q.Token),
 	})
 }
 

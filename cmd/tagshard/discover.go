@@ -13,11 +13,19 @@ import (
 
 const defaultTagsShown = 10
 
-func registerScopes(flags *pflag.FlagSet, scopes *[]string) {
-	flags.StringSliceVar(scopes, "scopes", nil, "only items in these scopes, as `SCOPE[,...]`; an empty list matches nothing")
+const scopesFlag = "scopes"
+
+func registerScopes(flags *pflag.FlagSet, scopes *client.Scopes) {
+	names := pflag.NewFlagSet("", pflag.ContinueOnError) // parses the list, and joins repeats
+	list := names.StringSlice(scopesFlag, nil, "")
+	flags.Func(scopesFlag, "only items in these scopes, as `SCOPE[,...]`; an empty list matches nothing", func(value string) error {
+		err := names.Lookup(scopesFlag).Value.Set(value)
+		*scopes = client.InScopes(*list...)
+		return err
+	})
 }
 
-func registerDiscovery(flags *pflag.FlagSet, limit *int, scopes *[]string) {
+func registerDiscovery(flags *pflag.FlagSet, limit *int, scopes *client.Scopes) {
 	flags.IntVar(limit, "limit", defaultTagsShown, "the most tags to print")
 	registerScopes(flags, scopes)
 }

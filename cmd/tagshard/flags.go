@@ -19,11 +19,12 @@ import (
 const defaultAddr = "127.0.0.1:7070"
 
 // applyEnvironment sets each flag that was not given from its variable, unless that is empty.
+// Empty scopes do count: they are those of a viewer who may see nothing.
 func applyEnvironment(flags *pflag.FlagSet) error {
 	var failures []error
 	flags.VisitAll(func(flag *pflag.Flag) {
 		variable := "TAGSHARD_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(variable); value != "" && !flag.Changed {
+		if value, set := os.LookupEnv(variable); set && !flag.Changed && (value != "" || flag.Name == scopesFlag) {
 			if err := flags.Set(flag.Name, value); err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", variable, err))
 			}

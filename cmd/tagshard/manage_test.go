@@ -43,6 +43,9 @@ func TestDiscover(t *testing.T) {
 	prints(t, "", "search", "--scopes", "")
 	prints(t, `{"tags":[]}`+"\n", "complete", "bu", "--scopes=", "--json")
 	mentions(t, "ui\t", "suggest", "--item", "b")
+	prints(t, "a\n", "search", "--scopes", "web", "--scopes", "app")
+	t.Setenv("TAGSHARD_SCOPES", "")
+	prints(t, "", "search")
 }
 
 func TestJobsAndNamespaces(t *testing.T) {
