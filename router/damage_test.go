@@ -111,6 +111,7 @@ func TestNodeWithADamagedFileDoesNotStartAndIsRebuilt(t *testing.T) {
 	c.AwaitHealthy()
 	l.awaitWrites(100)
 	l.stop()
+	checkVerified(t, c) // the other two may have taken every write so far, leaving its write-ahead log empty
 	kill(victim)
 
 	intact, kinds := victim.Disk, map[string]bool{}

@@ -2,6 +2,7 @@ package router_test
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,6 +25,15 @@ var (
 	anyone = router.Caller{}
 	strong = &api.Freshness{Strong: true}
 )
+
+func TestMain(m *testing.M) {
+	// These tests wait half of the time, except under the race detector, for which they are run with -short.
+	if flag.Parse(); !testing.Short() {
+		must(0, flag.Set("test.parallel", "4"))
+		flag.Parse() // so that the command line still decides
+	}
+	m.Run()
+}
 
 // must unwraps a result that the test depends on.
 func must[T any](result T, err error) T {
