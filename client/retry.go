@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/tagshard/tagshard/internal/event"
 	"github.com/tagshard/tagshard/internal/limits"
 	"github.com/tagshard/tagshard/internal/problem"
 )
@@ -75,12 +76,8 @@ func (r *retry) pause(ctx context.Context, failure *Error) *Error {
 	}
 	wait := r.backoff/2 + rand.N(r.backoff/2)
 	r.backoff = min(2*r.backoff, maxPause)
-	select {
-	case <-time.After(min(wait, left)):
-		if wait < left {
-			return nil
-		}
-	case <-ctx.Done():
+	if event.Sleep(ctx, min(wait, left)) == nil && wait < left {
+		return nil
 	}
 	cause := errors.Join(cmp.Or(ctx.Err(), context.DeadlineExceeded), r.previous.cause)
 	return &Error{Code: r.previous.Code, Detail: r.previous.Detail, cause: cause}

@@ -86,9 +86,6 @@ type Config struct {
 	// TrailingLogBytes is the log kept behind a checkpoint, to spare a follower
 	// a snapshot after a short absence. A lone replica keeps none. Default 64 MiB.
 	TrailingLogBytes int64
-	// CatchUpLogBytes replaces that bound while a live follower needs more, as it
-	// does during a snapshot transfer. Default 1 GiB.
-	CatchUpLogBytes int64
 	// QueueCommands and QueueBytes bound the commands that wait for an entry.
 	// Defaults 65,536 and 128 MiB.
 	QueueCommands, QueueBytes int
@@ -107,7 +104,6 @@ func (c Config) withDefaults() (Config, error) {
 	c.DiskTimeout = cmp.Or(c.DiskTimeout, DefaultDiskTimeout)
 	c.CheckpointLogBytes = cmp.Or(c.CheckpointLogBytes, 256<<20)
 	c.TrailingLogBytes = cmp.Or(c.TrailingLogBytes, 64<<20)
-	c.CatchUpLogBytes = max(cmp.Or(c.CatchUpLogBytes, 1<<30), c.TrailingLogBytes)
 	c.QueueCommands = cmp.Or(c.QueueCommands, 1<<16)
 	c.QueueBytes = cmp.Or(c.QueueBytes, 128<<20)
 	return c, nil

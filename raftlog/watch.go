@@ -15,6 +15,9 @@ import (
 // to stop. Counting checks, not time, keeps a paused process from blaming its disk.
 const stalledChecks, diskChecks = 4, 20
 
+// catchUpLogBytes bounds the log that is kept while a live follower needs it, as during a snapshot transfer.
+const catchUpLogBytes = 1 << 30
+
 // fail stops the replica and has Fatal called. It may be called from anywhere.
 func (r *Replica) fail(err error) {
 	r.refuseWork()
@@ -119,7 +122,7 @@ func (r *Replica) retention() retention {
 	if in.isOnlyMember() {
 		return keep
 	}
-	keep.minBytes, keep.maxBytes = r.cfg.TrailingLogBytes, r.cfg.CatchUpLogBytes
+	keep.minBytes, keep.maxBytes = r.cfg.TrailingLogBytes, max(catchUpLogBytes, r.cfg.TrailingLogBytes)
 	for _, f := range in.followerStatuses() {
 		if f.Reachable {
 			keep.neededIndex = min(keep.neededIndex, f.MatchIndex)

@@ -1,37 +1,27 @@
 package disk
 
-import "sync"
+import "context"
 
 // Alarm holds the first failure of a disk. Nothing on that disk can be trusted after it.
 type Alarm struct {
-	once   sync.Once
-	raised chan struct{}
-	cause  error // set before raised is closed
+	raised context.Context
+	raise  context.CancelCauseFunc
 }
 
 // NewAlarm returns an alarm that has not been raised.
-func NewAlarm() *Alarm { return &Alarm{raised: make(chan struct{})} }
+func NewAlarm() *Alarm {
+	raised, raise := context.WithCancelCause(context.Background())
+	return &Alarm{raised, raise}
+}
 
 // Raise keeps only the first cause.
-func (a *Alarm) Raise(cause error) {
-	a.once.Do(func() {
-		a.cause = cause
-		close(a.raised)
-	})
-}
+func (a *Alarm) Raise(cause error) { a.raise(cause) }
 
 // Raised is closed by Raise.
-func (a *Alarm) Raised() <-chan struct{} { return a.raised }
+func (a *Alarm) Raised() <-chan struct{} { return a.raised.Done() }
 
 // Err returns the cause, or nil.
-func (a *Alarm) Err() error {
-	select {
-	case <-a.raised:
-		return a.cause
-	default:
-		return nil
-	}
-}
+func (a *Alarm) Err() error { return context.Cause(a.raised) }
 
 // Park raises the alarm and blocks for good, which makes a failed disk the same case as
 // a hung one. It is for callers that must not return: Pebble would carry on as if it had
@@ -51,7 +41,7 @@ func (a *Alarm) Unless(work func() error) error {
 	select {
 	case err := <-done:
 		return err
-	case <-a.raised:
-		return a.cause
+	case <-a.Raised():
+		return a.Err()
 	}
 }

@@ -1,4 +1,5 @@
 // Package heap fits the Go runtime, and the caches on its heap, to a server's memory budget.
+// What it sets holds for the whole process, and GOMEMLIMIT and GOGC override it.
 package heap
 
 import (

@@ -1,4 +1,4 @@
-// Package tally counts by term, and ranks the counts.
+// Package tally counts by term, and ranks the counts. Ties rank by lowest term.
 package tally
 
 import (

@@ -1,4 +1,5 @@
 // Package timetext reads times as databases, trackers and spreadsheets export them.
+// It never guesses: a date that could be day-first or month-first needs a DateOrder.
 package timetext
 
 import (

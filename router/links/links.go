@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	defaultCacheBytes  = 64 << 20
+	cacheBytes         = 64 << 20
 	blocklistEvery     = time.Second
 	defaultExpiryEvery = 10 * time.Minute
 )
@@ -36,8 +36,6 @@ type Options struct {
 	Blocklist *blocklist.Files
 	// TokensAreKeys says that the server asks for keys, so an account's token must be fit to be one.
 	TokensAreKeys bool
-	// CacheBytes bounds the cache of redirects. Zero means 64 MiB.
-	CacheBytes int
 	// Now is the clock by which links expire. Nil means time.Now.
 	Now func() time.Time
 	// ExpiryEvery is how often to ask whether the day's job is due. Zero means 10 minutes.
@@ -68,7 +66,7 @@ func New(r *router.Router, options Options) *Service {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Service{
 		store: newStore(r), options: options, stop: stop, lookups: semaphore.NewWeighted(maxLookups),
-		cache: newCache(cmp.Or(options.CacheBytes, defaultCacheBytes)), clicks: newClicks(r, options.Logger),
+		cache: newCache(cacheBytes), clicks: newClicks(r, options.Logger),
 	}
 	// Polls overlap, so that a group that is down delays no news from the others.
 	s.every(ctx, pollEvery, func() { s.background.Go(func() { s.pollDeletions(ctx) }) })
