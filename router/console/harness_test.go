@@ -158,6 +158,7 @@ func (b *browser) seePart(selector, text string) {
 // tabTo presses Tab until the control with a label has the focus.
 func (b *browser) tabTo(label string) {
 	b.t.Helper()
+	b.see("[aria-busy]", "") // what is loading still shows the controls that it will replace
 	for range 200 {
 		if label == b.evaluate(`[document.activeElement].map((e) =>
 			e.ariaLabel ?? (e.labels?.[0] ?? e).innerText.replace(/\s+/g, " ").trim())[0]`) {

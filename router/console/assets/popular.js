@@ -27,7 +27,7 @@ export function popularView() {
 
 const bars = (tags) =>
   h("ol.chart", {}, tags.map(({ name, count }) =>
-    h("li", {}, h("a", { href: searchLink(name), title: name },
+    h("li", {}, h("a", { href: searchLink(name), title: name, "data-key": name },
       h("bdi", {}, name), bar(count / tags[0].count), h("span.count", {}, number(count))))));
 
 const nothingTagged = (period) => period === "all"
