@@ -126,13 +126,13 @@ func TestPowerLossOnOneNodeAndThenOnAll(t *testing.T) {
 	random, c := rand.New(rand.NewPCG(3, 3)), routertest.OpenCluster(t, cramped, 2)
 	l := startLoad(t, c.Router, 16)
 	for _, n := range c.Nodes {
-		for range 2 {
+		for range repeats(2, 1) {
 			l.awaitWrites(100 + random.Int64N(300))
 			cutPower(random, n)
 		}
 		c.AwaitHealthy()
 	}
-	for range 2 {
+	for range repeats(2, 1) {
 		l.awaitWrites(300)
 		cutPower(random, c.Nodes...)
 	}

@@ -84,7 +84,7 @@ func TestSplitsAndJoinsRacingWithWritesMatchTheModel(t *testing.T) {
 	r, _ := routertest.Open(t, node.Config{FS: vfs.NewMem(), StripeBits: 3, MemoryBytes: 1 << 20}, 3)
 	tr := &trial{T: t, random: rand.New(rand.NewPCG(4, 4)), model: newModel(), items: 300, router: r}
 	tr.whileReshaping(0, func() {
-		for range 60 {
+		for range repeats(60, 6) {
 			for range 5 {
 				tr.writeBatch(40)
 			}

@@ -24,7 +24,7 @@ func TestPowerLossLosesNoAcknowledgedWrite(t *testing.T) {
 			random := rand.New(rand.NewPCG(uint64(seed), 2))
 			disk := vfs.NewCrashableMem()
 			acknowledged := map[[2]string]bool{}
-			for crash := range 5 {
+			for crash := range repeats(5, 2) {
 				r, stop := routertest.Open(t, node.Config{FS: disk, StripeBits: 4, MemoryBytes: memoryBytes}, 3)
 				checkSurvivors(t, r, acknowledged)
 				writeUntil(t, r, crash, 50+random.IntN(500), acknowledged, func() {

@@ -223,7 +223,7 @@ func (tr *trial) compareSearches(count int) {
 
 // writeAndCompare makes single writes and batches, and follows them with searches of every freshness.
 func (tr *trial) writeAndCompare() {
-	for range 4 {
+	for range repeats(4, 1) {
 		for range 50 {
 			tr.writeOne()
 		}
@@ -232,7 +232,7 @@ func (tr *trial) writeAndCompare() {
 		search, matches := tr.randomSearch()
 		search.Freshness = &api.Freshness{Token: tr.token}
 		tr.compareSearch(search, tr.model.search(matches))
-		tr.compareSearches(20)
+		tr.compareSearches(repeats(20, 5))
 	}
 }
 

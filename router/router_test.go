@@ -35,6 +35,14 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// repeats is fewer with -short: under the race detector, Pebble takes a stack trace for each read of a table.
+func repeats(full, short int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
 // must unwraps a result that the test depends on.
 func must[T any](result T, err error) T {
 	if err != nil {
