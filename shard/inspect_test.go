@@ -24,6 +24,9 @@ func freeze(g *Group, first, last uint32) *wire.Inspect_Checksums {
 // One replica keeps every row in memory, one checkpoints and evicts, and one keeps
 // starting over from a snapshot. Bitmaps fill, empty and change form, and days expire.
 func TestChecksumsDependOnlyOnTheLog(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes minutes under the race detector, and runs nothing concurrently")
+	}
 	const items, bits = 6000, 13
 	random := rand.New(rand.NewPCG(7, 7))
 	replicas := [...]*Group{openStriped(t, everySlot, bits), openStriped(t, everySlot, bits), openStriped(t, everySlot, bits)}
